@@ -1,0 +1,170 @@
+package format
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hrun/hrun/internal/format/compression"
+	"github.com/hrun/hrun/internal/job"
+)
+
+const (
+	// openAtOnce hides the latency of a network filesystem.
+	openAtOnce = 8
+	// unpackedAhead is how many files planning looks inside of if they are compressed. Tasks check the others.
+	unpackedAhead = 16
+)
+
+// A Layout is a job's input, cut into maps.
+type Layout struct {
+	Splits   []job.Split
+	Files    int
+	Bytes    int64
+	Warnings []string
+	KeyClass string // of SequenceFiles
+}
+
+// An inputFile is what planning knows of a file.
+type inputFile struct {
+	job.Chunk // all of it
+	codec     *compression.Codec
+	header    [sha256.Size]byte // of its first line, with --header
+}
+
+// Plan lists a job's input, checks it and all input and output properties, and cuts it into splits.
+func Plan(spec *job.Spec) (Layout, error) {
+	s, err := readInputSettings(spec)
+	if err != nil {
+		return Layout{}, err
+	}
+	if _, err := readOutputSettings(spec); err != nil {
+		return Layout{}, err
+	}
+	chunks, err := listInputs(spec, s)
+	if err != nil {
+		return Layout{}, err
+	}
+	p := planner{inputSettings: s, files: make([]inputFile, len(chunks))}
+	for i, chunk := range chunks {
+		p.files[i].Chunk = chunk
+		p.Bytes += chunk.Length
+	}
+	p.Files = len(chunks)
+	if separator := spec.Properties[propInputSeparator]; len(separator) > 1 && s.kind == keyValueKind {
+		p.warn("as in Hadoop, the key separator %q acts as the single byte %q", separator, []byte{s.separator})
+	}
+	if err := p.inspectAll(); err != nil {
+		return Layout{}, err
+	}
+	if err := p.split(); err != nil {
+		return Layout{}, err
+	}
+	p.warnOfCutRecords()
+	return p.Layout, nil
+}
+
+type planner struct {
+	*inputSettings
+	Layout
+	files []inputFile
+}
+
+func (p *planner) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// inspectAll opens every file, and reports the first that is unfit.
+func (p *planner) inspectAll() error {
+	problems := make([]error, len(p.files))
+	var failed atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(openAtOnce)
+	for i := 0; i < len(p.files) && !failed.Load(); i++ {
+		group.Go(func() error {
+			if problems[i] = p.inspect(&p.files[i], i < unpackedAhead); problems[i] != nil {
+				failed.Store(true)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for _, err := range problems {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) inspect(f *inputFile, unpack bool) error {
+	file, err := openSource(f.Chunk, OpenLocal, new(atomic.Int64))
+	if err != nil {
+		return err
+	}
+	defer file.file.Close()
+	head := make([]byte, min(headSize, file.size))
+	if _, err := file.ReadAt(head, 0); err != nil {
+		return err
+	}
+	if f.codec = compression.ByExtension(f.Path); f.codec != nil {
+		err = p.checkCompressed(file, f.codec, unpack)
+	} else {
+		err = p.checkText(head)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read input %s: %w", f.Path, err)
+	}
+	if p.header {
+		header, err := p.readHeader(file)
+		f.header = sha256.Sum256(header)
+		return err
+	}
+	return nil
+}
+
+// checkCompressed leaves damage for the task to report, so that it has one outcome wherever in a file it is.
+func (p *planner) checkCompressed(file *source, codec *compression.Codec, unpack bool) error {
+	if p.kind == nLineKind && !p.noSplit {
+		return errors.New("N-line input cannot be cut while it is compressed; unpack it")
+	}
+	if !unpack {
+		return nil
+	}
+	plain, err := file.decompress(codec, p.maxRecord, probeSize)
+	if err != nil {
+		return nil
+	}
+	head := make([]byte, headSize)
+	n, _ := io.ReadFull(plain, head)
+	return p.checkText(head[:n])
+}
+
+// recordFlags are the flags that keep whole the records of files with these extensions.
+var recordFlags = map[string]string{
+	".csv":   "--header to give every map the first line, or --no-split",
+	".fastq": "--record-lines 4", ".fq": "--record-lines 4",
+	".fasta": "--no-split", ".fa": "--no-split", ".fna": "--no-split", ".faa": "--no-split",
+}
+
+// warnOfCutRecords warns, once for each kind, of files that are cut between lines although lines are not their records.
+func (p *planner) warnOfCutRecords() {
+	if p.header || p.recordLines > 1 || p.delimiter != nil || p.kind == sequenceKind {
+		return
+	}
+	warned := map[string]bool{}
+	for _, split := range p.Splits {
+		chunk := split.Chunks[0]
+		extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(chunk.Path), compression.Bzip2.Extension()))
+		if flags := recordFlags[extension]; flags != "" && chunk.Start > 0 && !warned[flags] {
+			warned[flags] = true
+			p.warn("%s is cut into several maps at any line; if that breaks it, use %s", chunk.Path, flags)
+		}
+	}
+}
