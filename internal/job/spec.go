@@ -25,6 +25,7 @@ type Spec struct {
 	Reducer  Program
 	// OwnPartitioner and OwnOrder say that a Perl or Go job brings its own partitioner or comparators.
 	OwnPartitioner, OwnOrder bool
+	Script                   Script
 
 	Maps, Reducers int
 	Properties     Properties
@@ -34,6 +35,7 @@ type Spec struct {
 	Files      []File
 	Environ    []string // the submitter's environment; for a -jt job, the cluster's and --copy-env
 	Env        []string // --env, as NAME=value
+	CopyEnv    []string // names that the job itself adds to --copy-env
 	Prologue   string   // the site's shell commands, whose changes to the environment tasks see
 	Umask      int
 	CPUs, GPUs int // per task; zero CPUs means that none were asked for
@@ -65,6 +67,16 @@ const (
 type Program struct {
 	Kind ProgramKind
 	Text string
+}
+
+// A Script is how a Perl job's script was started, so that its tasks can start it alike. It holds hrun's
+// own flags, so it may differ between a job and the one that resumes it.
+type Script struct {
+	Args    []string
+	Include []string // @INC
+	Dir     string   // set if the script then changed to Spec.Dir
+	// Changed names the variables that the script changed after its first job, which is as far as tasks run it.
+	Changed []string
 }
 
 // A File is shipped to the tasks' private working directory.
