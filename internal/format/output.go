@@ -51,7 +51,7 @@ func NewOutput(spec *job.Spec, w io.Writer) (*Output, error) {
 func (o *Output) Write(r *record.Record) error {
 	o.records++
 	separator := o.settings.separator
-	if r.Form == record.Bare && !o.settings.padBare {
+	if r.Form == record.Bare && !o.settings.padBare || o.settings.omitEmpty && (len(r.Key) == 0 || len(r.Value) == 0) {
 		separator = ""
 	}
 	if len(r.Key)+len(separator)+len(r.Value) < cap(o.buf)-len(o.buf) {

@@ -148,11 +148,13 @@ type outputSettings struct {
 	codec     *compression.Codec // nil for none
 	separator string
 	padBare   bool // a key without a value gets the separator too
+	omitEmpty bool // a record whose key or value is empty gets no separator
 }
 
 func readOutputSettings(spec *job.Spec) (*outputSettings, error) {
 	p := spec.Properties.Read()
 	s := &outputSettings{separator: p.String(propOutputSeparator, "\t"), padBare: spec.Streaming && !writesKeysOnly(spec)}
+	s.omitEmpty = endsInPerl(spec)
 	if p.Bool(job.PropCompress, false) {
 		var err error
 		if s.codec, err = compression.ByName(strings.TrimSpace(p.String(job.PropCodec, compression.Deflate.Name))); err != nil {
@@ -165,6 +167,14 @@ func readOutputSettings(spec *job.Spec) (*outputSettings, error) {
 		return nil, fmt.Errorf("hrun has no output format %q; it has text and sequencefile", name)
 	}
 	return s, p.Err()
+}
+
+// endsInPerl says whether the job's output is what a Hadoop::Runner script wrote.
+func endsInPerl(spec *job.Spec) bool {
+	if spec.Reducers > 0 && spec.Reducer.Kind != job.Absent {
+		return spec.Reducer.Kind == job.Perl
+	}
+	return len(spec.Mappers) > 0 && spec.Mappers[len(spec.Mappers)-1].Kind == job.Perl
 }
 
 // writesKeysOnly says whether the last command of a Streaming job has keyonlytext output.
