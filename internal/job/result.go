@@ -8,6 +8,8 @@ type Result struct {
 	Counters Counters
 	// PeakMemory is the largest resident size of the attempt's programs, in bytes.
 	PeakMemory int64 `cbor:",omitempty"`
+	// Warnings are for the user, and are in the attempt's log too. Many attempts may give the same one.
+	Warnings []string `cbor:",omitempty"`
 	// MapOutput is set by a map whose job has reducers, and Manifest by every other task.
 	MapOutput *MapOutput `cbor:",omitempty"`
 	Manifest  []Entry    `cbor:",omitempty"`
