@@ -42,8 +42,10 @@ sub _receive {
 
 sub _read {
     my ($self, $size) = @_;
-    my $count = read $self->{input}, my $bytes, $size;
-    die "hrun stopped sending input\n" if ($count // -1) != $size;
+    my $bytes = '';
+    while (length $bytes < $size) {
+        read($self->{input}, $bytes, $size - length $bytes, length $bytes) or die "hrun stopped sending input\n";
+    }
     return $bytes;
 }
 
