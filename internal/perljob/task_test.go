@@ -108,7 +108,7 @@ func script(methods string) string {
 	return `use strict; use warnings; package P; ` + methods + `
 		package main; use Hadoop::Runner;
 		my $p = bless {}, 'P';
-		*P::map = sub {} if !$p->can('map');
+		no warnings; *P::map = sub {} if !$p->can('map');
 		Hadoop::Runner->new(mapper => $p, $p->can('reduce') ? (reducer => $p, combiner => $p) : (),
 			$p->can('getPartition') ? (partitioner => $p) : ())->run;`
 }
