@@ -25,7 +25,8 @@ type Scheduler interface {
 	// nothing, and works where the scheduler is not installed.
 	Describe(ctx context.Context, request Request) (string, error)
 	// Submit asks for the nodes once, even if the scheduler's reply is lost, and does not wait for a
-	// queue. It may get fewer than asked for. An error carries the scheduler's own words.
+	// queue. It may get fewer than asked for. An error carries the scheduler's own words, and
+	// the Submission beside it can be given to Cancel, in case the nodes were queued after all.
 	Submit(ctx context.Context, request Request) (Submission, error)
 	// Query lists the nodes that have not ended. An error means unknown, never gone.
 	Query(ctx context.Context, submissions []Submission) ([]Node, error)

@@ -9,6 +9,11 @@ import (
 	"github.com/hrun/hrun/scheduler"
 )
 
+// RuntimeAddressSpace is what a node needs under an address-space limit besides its tasks' memory. A Go
+// program that serves HTTP maps 1,235 MiB on linux/amd64 before it allocates anything; the rest is for
+// threads and the node's own heap.
+const RuntimeAddressSpace = 1536 << 20
+
 // Script is a node's batch script. The shell word number gives the node's number, and the commands in
 // walltime set the shell variable seconds if the node has a time limit.
 //
@@ -20,10 +25,15 @@ exec >>%[4]s/"$%[1]s.log" 2>&1
 seconds=
 %[5]s
 if [ "${seconds:-0}" -gt 0 ]; then export %[6]s="$seconds"; fi
+space=$(ulimit -v)
+if [ "$space" != unlimited ] && [ "$space" -lt %[8]d ]; then
+	echo "hrun: the address space is limited to $((space / 1024)) MiB, too little for the Go runtime; ask for memory with --mem"
+fi
 # In a build with cgo, each thread's malloc arena would take 64 MiB of a limited address space.
 export MALLOC_ARENA_MAX=1
 exec %[7]s
-`, scheduler.EnvNode, Quote(r.Name), number, Quote(filepath.Clean(r.Dir)), walltime, scheduler.EnvWalltime, Quote(r.Program, "node", r.Ticket))
+`, scheduler.EnvNode, Quote(r.Name), number, Quote(filepath.Clean(r.Dir)), walltime, scheduler.EnvWalltime,
+		Quote(r.Program, "node", r.Ticket), RuntimeAddressSpace>>10)
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
