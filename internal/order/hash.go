@@ -1,0 +1,50 @@
+package order
+
+import (
+	"math"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+func modulo(hash int32, n int) int { return int(uint32(hash&math.MaxInt32) % uint32(n)) }
+
+// hashBytes continues Hadoop's hash, which takes bytes as signed.
+func hashBytes(hash int32, data []byte) int32 {
+	for ; len(data) >= 4; data = data[4:] {
+		hash = hash*(31*31*31*31) + int32(int8(data[0]))*(31*31*31) + int32(int8(data[1]))*(31*31) +
+			int32(int8(data[2]))*31 + int32(int8(data[3]))
+	}
+	for _, b := range data {
+		hash = 31*hash + int32(int8(b))
+	}
+	return hash
+}
+
+// hashString is Java's hash of a string, which is taken over UTF-16.
+func hashString(text []byte) int32 {
+	var hash int32
+	for _, r := range string(text) {
+		if utf16.RuneLen(r) == 2 {
+			high, low := utf16.EncodeRune(r)
+			hash, r = 31*hash+high, low
+		}
+		hash = 31*hash + r
+	}
+	return hash
+}
+
+// repaired returns text as Java decodes it: with U+FFFD for each stray byte and each cut-off character.
+func repaired(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	valid := make([]byte, 0, 2*len(text))
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		for size < len(text) && !utf8.FullRune(text[:size+1]) {
+			size++
+		}
+		valid, text = utf8.AppendRune(valid, r), text[size:]
+	}
+	return valid
+}
