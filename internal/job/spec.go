@@ -89,6 +89,8 @@ type File struct {
 // A Split is the input of one map: one chunk, or several small files.
 type Split struct {
 	Chunks []Chunk
+	// Limit, unless zero, ends the split after that many records. It serves --sample.
+	Limit int64 `cbor:",omitempty"`
 }
 
 // A Chunk is a byte range of an input file.
