@@ -93,9 +93,6 @@ func (d description) setProperties(spec *job.Spec) {
 	if d.get("output_compression") == "1" {
 		setDefault(job.PropCompress, "true")
 	}
-	if spec.Reducer.Kind == job.Absent {
-		setDefault(job.PropReducers, "0")
-	}
 	setDefault(PropHadoopPrefix, d.get("hadoop_prefix"))
 	setDefault(propInterpreter, d.get("interpreter"))
 	setDefault(propFingerprint, fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(d["fingerprint"], " ")))))

@@ -55,7 +55,7 @@ func TestDescribeTakesEveryAttribute(t *testing.T) {
 		[]any{"it's a job.pl", true, []string{"A", "B"}, []string{"own", "caf\xe9", ""}, ""})
 	for name, want := range map[string]string{
 		job.PropInputFormat: "SequenceFileInputFormat", job.PropOutputFormat: "SequenceFileOutputFormat",
-		job.PropCompress: "true", PropHadoopPrefix: "/opt/hadoop", job.PropReducers: "",
+		job.PropCompress: "true", PropHadoopPrefix: "/opt/hadoop",
 	} {
 		checkEqual(t, spec.Properties[name], want)
 	}
@@ -78,16 +78,6 @@ func TestFlagsWinOverAttributes(t *testing.T) {
 	}
 	checkEqual(t, []any{spec.Reducer, spec.Properties[job.PropInputFormat], spec.Properties[job.PropCompress], spec.OwnPartitioner},
 		[]any{sum, "nline", "false", false})
-}
-
-func TestJobWithoutReducerIsMapOnlyUnlessAsked(t *testing.T) {
-	for given, want := range map[string]string{"": "0", "2": "2"} {
-		spec := job.Spec{Properties: job.Properties{job.PropReducers: given}}
-		if err := describe(t, &spec, `Hadoop::Runner->new(mapper => $p)->run`); err != nil {
-			t.Fatal(err)
-		}
-		checkEqual(t, spec.Properties[job.PropReducers], want)
-	}
 }
 
 func TestRunDiesWithHrunsStatus(t *testing.T) {

@@ -28,7 +28,7 @@ sub new {
         script    => File::Spec->rel2abs($0, $directory),
         hrun      => $HRUN // File::Spec->rel2abs($link, $directory),
         arguments => [@ARGV],
-        include   => [ grep { !ref } @INC ],
+        include   => [ map { File::Spec->rel2abs($_, $directory) } grep { !ref } @INC ],
         directory => $directory,
         process   => $$,
     }, $class;
