@@ -26,14 +26,23 @@ birth() {
 # alive PID BIRTH
 alive() { [ -n "$2" ] && [ "$(birth "$1")" = "$2" ]; }
 
-# identify PATH... prints a line for each: its inode and the time of its last change.
+inode_and_time() { LC_ALL=C TZ=UTC0 stat -L -c '%i %z' "$@" || stat -L -f '%i %Fc' "$@"; }
+
+# identify PATH... prints a line for each, up to the first that is missing: its inode and last change.
 identify() {
 	for path; do
 		# Opening it makes NFS ask the server again.
 		if [ -d "$path" ] || [ -f "$path" ]; then true <"$path"; fi
-		LC_ALL=C TZ=UTC0 stat -L -c '%i %z' "$path" || stat -L -f '%i %Fc' "$path" || echo missing
-	done 2>/dev/null
-}
+	done
+	if lines=$(inode_and_time "$@"); then
+		echo "$lines"
+		return
+	fi
+	for path; do
+		lines=$(inode_and_time "$path") || break
+		echo "$lines"
+	done
+} 2>/dev/null
 
 # tidy BASE removes what crashed nodes of this host have left, and versions unused for a day.
 tidy() {
@@ -80,7 +89,7 @@ stage() {
 	fi
 	rm "$own/probe"
 	tidy "$base" >/dev/null 2>&1
-	printf '%s\n' "$own"
+	cd -P "$own" && pwd -P
 }
 
 # runs PROGRAM SIZE
@@ -105,15 +114,16 @@ keep() {
 	private=$1 log=$2
 	shift 2
 	if command -v setsid >/dev/null; then set -- setsid "$@"; fi
-	exec 8<"$log"
-	"$@" >>"$log" 2>&1 8<&- 9>&- &
+	# shellcheck disable=SC2094 # held open, it outlasts a survey that removes the directory
+	exec 7>>"$log" 8<"$log"
+	"$@" >&7 2>&7 7>&- 8<&- 9>&- &
 	node=$!
 	trap '' HUP INT TERM PIPE
 	echo "$node $(birth $node)" | tee -a "$private/owners"
 	exec >/dev/null
-	wait $node || echo "hrun: the node ended with status $?" >>"$log"
+	wait $node || echo "hrun: the node ended with status $?" >&7
 	last=$(tail -c 65536 <&8)
-	exec 8<&-
+	exec 7>&- 8<&-
 	rm -rf "$private"
 	[ -z "$last" ] || printf '%s\n' "$last" >&9
 }

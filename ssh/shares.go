@@ -23,10 +23,14 @@ func (s *Scheduler) Shares(ctx context.Context, request scheduler.Request, paths
 	if err != nil {
 		return false, err
 	}
+	here, err := look(ctx, paths)
+	if err != nil {
+		return false, err
+	}
 	var mu sync.Mutex
 	shared, seeing := true, map[sshclient.Destination]bool{}
 	_, err = s.fill(ctx, request, func(_ int, c *candidate) error {
-		unseen, err := firstUnseen(ctx, c.remote, paths)
+		unseen, err := here.firstUnseen(ctx, c.remote)
 		mu.Lock()
 		defer mu.Unlock()
 		shared = shared && unseen == ""
@@ -37,7 +41,7 @@ func (s *Scheduler) Shares(ctx context.Context, request scheduler.Request, paths
 		return false, err
 	}
 	if shared {
-		s.shared, s.seeing = paths, seeing
+		s.shared, s.seeing = here, seeing
 	}
 	return shared, nil
 }
@@ -61,33 +65,48 @@ func existingParents(paths []string) ([]string, error) {
 	return slices.Compact(existing), nil
 }
 
-// firstUnseen returns a path at which the host has another file than we do, or none; "" if all agree.
-// Clients of a network filesystem agree on a file's inode and change time, though not on its device.
-// A busy directory changes as we look, so the host's time need only lie between two of ours.
-func firstUnseen(ctx context.Context, remote *sshclient.Host, paths []string) (string, error) {
+// A view is how some paths look from this machine. Clients of a network filesystem agree on a file's
+// inode and change time, though not on its device.
+type view struct {
+	paths []string
+	files []string // from identify in remote.sh, for the paths up to the first that is missing
+}
+
+func look(ctx context.Context, paths []string) (view, error) {
 	if len(paths) == 0 {
+		return view{}, nil
+	}
+	cmd := exec.CommandContext(ctx, "/bin/sh")
+	cmd.Stdin = strings.NewReader(call("identify", paths...))
+	output, err := cmd.Output()
+	if err != nil {
+		return view{}, fmt.Errorf("cannot examine the job's paths: %w", err)
+	}
+	return view{paths, lines(string(output))}, nil
+}
+
+func lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
+
+// firstUnseen returns a path at which the host has another file than we do, or none; "" if all agree.
+func (v view) firstUnseen(ctx context.Context, remote *sshclient.Host) (string, error) {
+	if len(v.paths) == 0 {
 		return "", nil
 	}
-	script := call("identify", paths...)
-	here := func(ctx context.Context, script string) (string, error) {
-		cmd := exec.CommandContext(ctx, "/bin/sh")
-		cmd.Stdin = strings.NewReader(script)
-		output, err := cmd.Output()
-		return string(output), err
+	output, err := remote.Run(ctx, call("identify", v.paths...))
+	if err != nil {
+		return "", err
 	}
-	var views [3][]string
-	for i, run := range []func(context.Context, string) (string, error){here, remote.Run, here} {
-		output, err := run(ctx, script)
-		if err != nil {
+	there, later := lines(output), v
+	// A busy directory changes as we look, so the host's time need only lie between two of ours.
+	if !slices.Equal(there, v.files) {
+		if later, err = look(ctx, v.paths); err != nil {
 			return "", err
 		}
-		if views[i] = strings.Split(strings.TrimSpace(output), "\n"); len(views[i]) != len(paths) {
-			return "", fmt.Errorf("cannot understand what stat printed: %.80q", output)
-		}
 	}
-	for i, path := range paths {
-		before, there, after := views[0][i], views[1][i], views[2][i]
-		if there == "missing" || there < before || there > after {
+	for i, path := range v.paths {
+		if i >= min(len(v.files), len(there), len(later.files)) || there[i] < v.files[i] || there[i] > later.files[i] {
 			return path, nil
 		}
 	}

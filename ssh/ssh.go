@@ -39,7 +39,7 @@ type Scheduler struct {
 	// unusable holds the hosts that Shares has waited for and warned of, so that Submit does neither again.
 	unusable map[sshclient.Destination]error
 	// shared are the paths that Shares last found on the hosts in seeing. A spare host must see them too.
-	shared []string
+	shared view
 	seeing map[sshclient.Destination]bool
 
 	mu      sync.Mutex

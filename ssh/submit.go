@@ -90,7 +90,7 @@ func (l *launch) note(format string, args ...any) {
 
 func (l *launch) start(ctx context.Context, seat int, c *candidate) error {
 	if !l.request.Unshared && !l.seeing[c.Destination] {
-		unseen, err := firstUnseen(ctx, c.remote, l.shared)
+		unseen, err := l.shared.firstUnseen(ctx, c.remote)
 		if err != nil {
 			return err
 		}

@@ -2,9 +2,6 @@ package sshclient
 
 import (
 	"context"
-	"io"
-	"net"
-	"sync"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -69,49 +66,4 @@ func startSession(session *ssh.Session, s *stream, command string) (err error) {
 		close(s.ended)
 	}()
 	return nil
-}
-
-func (t *builtin) forward(ctx context.Context, to Destination, target string) (string, error) {
-	client, err := t.connect(ctx, to)
-	if err != nil {
-		return "", err
-	}
-	var listener net.Listener
-	if err := await(ctx, replyTimeout, func() (err error) {
-		listener, err = client.Listen("tcp", "127.0.0.1:0")
-		return err
-	}); err != nil {
-		return "", err
-	}
-	go func() {
-		for {
-			remote, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go t.relay(remote, target)
-		}
-	}()
-	return listener.Addr().String(), nil
-}
-
-func (t *builtin) relay(remote net.Conn, target string) {
-	defer remote.Close()
-	local, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(t.life, "tcp", target)
-	if err != nil {
-		return
-	}
-	defer local.Close()
-	pass := func(to, from net.Conn) {
-		_, err := io.Copy(to, from)
-		if half, ok := to.(interface{ CloseWrite() error }); ok && err == nil {
-			_ = half.CloseWrite()
-		} else {
-			to.Close()
-		}
-	}
-	var both sync.WaitGroup
-	both.Go(func() { pass(local, remote) })
-	pass(remote, local)
-	both.Wait()
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 	"time"
 )
 
@@ -46,8 +45,8 @@ var errDropped = errors.New("the server closed the connection before the login")
 type transport interface {
 	// open starts a command, or the SFTP server, and returns once greet has heard from it.
 	open(ctx context.Context, to Destination, command string, greet func(*stream) error) (*stream, error)
-	// forward makes a port on the host's loopback lead to target, and returns that port's address.
-	forward(ctx context.Context, to Destination, target string) (string, error)
+	// forward makes a port on the host's loopback, or any free one for "0", lead to target.
+	forward(ctx context.Context, to Destination, port, target string) (tunnel, error)
 }
 
 // sftpSubsystem stands for the SFTP server where a command is expected.
@@ -56,8 +55,9 @@ const sftpSubsystem = "sftp"
 // A Client holds the connections to many hosts. It is safe for concurrent use.
 type Client struct {
 	transport transport
+	life      context.Context
 	end       context.CancelFunc
-	processes sync.WaitGroup
+	children  *children
 	hosts     table[Destination, *Host]
 }
 
@@ -65,8 +65,8 @@ type Client struct {
 // session; with none it speaks SSH itself.
 func New(command []string) *Client {
 	life, end := context.WithCancel(context.Background())
-	c := &Client{end: end}
-	children := &children{life: life, running: &c.processes}
+	children := &children{life: life}
+	c := &Client{life: life, end: end, children: children}
 	if len(command) > 0 {
 		c.transport = &system{command: command, children: children, handshakes: make(gate, maxHandshakes)}
 	} else {
@@ -77,13 +77,13 @@ func New(command []string) *Client {
 
 // Host returns the one Host for a destination, which connects when it is first used.
 func (c *Client) Host(to Destination) *Host {
-	return c.hosts.get(to, func() *Host { return &Host{transport: c.transport, to: to, turn: make(gate, 1)} })
+	return c.hosts.get(to, func() *Host { return &Host{transport: c.transport, life: c.life, to: to, turn: make(gate, 1)} })
 }
 
 // Close ends every connection and forwarded port.
 func (c *Client) Close() {
 	c.end()
-	c.processes.Wait()
+	c.children.wait()
 }
 
 // retryDrops calls connect until the server stops dropping it, pausing longer each time.

@@ -9,6 +9,7 @@ import (
 // A Host is one destination. It connects when needed, and again after a connection is lost.
 type Host struct {
 	transport transport
+	life      context.Context
 	to        Destination
 	refusal   atomic.Pointer[error]
 	noSFTP    atomic.Bool
@@ -91,10 +92,4 @@ func (h *Host) open(ctx context.Context, command string, greet func(*stream) err
 		h.refusal.Store(&err)
 	}
 	return s, err
-}
-
-// Forward makes a port on the host's loopback lead to target, a host:port as seen from here, until the
-// connection or the Client is closed. It returns the address to use on the host.
-func (h *Host) Forward(ctx context.Context, target string) (string, error) {
-	return h.transport.forward(ctx, h.to, target)
 }

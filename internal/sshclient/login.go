@@ -79,10 +79,13 @@ func (t *builtin) login(parent context.Context, s *settings, via *ssh.Client) (*
 		return nil, context.Cause(ctx)
 	case closed && isProxied && !keyShown.Load():
 		err = fmt.Errorf("ProxyCommand: %w", proxy.explain(err))
-		return nil, diagnose(s.to, proxy.stderr.String(), err)
+		if verdict := diagnose(s.to, proxy.stderr.String(), err); !IsRefusal(verdict) {
+			return nil, verdict
+		}
+		return nil, &Refusal{err.Error()} // in its own words, which are about the gateway
 	case closed && (!offered.Load() || unlocked.Load()): // a server does not wait long for a passphrase
 		return nil, errDropped
-	case keyShown.Load():
+	case keyShown.Load() && !closed:
 		return nil, refusef("the login as %s was refused (%s); add your key with `ssh-copy-id`, or if `%s` works "+
 			"without a prompt, as with Kerberos, use --ssh-command ssh", config.User, plain(err.Error()), s.to.loginCommand())
 	}

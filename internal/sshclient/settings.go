@@ -40,7 +40,7 @@ func readSettings(ctx context.Context, to Destination) (*settings, error) {
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	output, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("ssh -G cannot read its configuration: %s (%w)", plain(stderr.String()), err)
+		return nil, fmt.Errorf("ssh -G cannot read its configuration: %s (%w); correct it, or use --ssh-command ssh", plain(stderr.String()), err)
 	}
 	// ssh takes the home directory from the account, whatever $HOME says.
 	s := &settings{to: to, values: map[string][]string{}, home: cmp.Or(account().HomeDir, os.Getenv("HOME"))}

@@ -77,7 +77,12 @@ func plain(text string) string {
 // children are the local processes of a Client, which end with it.
 type children struct {
 	life    context.Context
-	running *sync.WaitGroup
+	running sync.RWMutex // each process holds a read lock
+}
+
+func (c *children) wait() {
+	c.running.Lock()
+	defer c.running.Unlock()
 }
 
 func (c *children) start(argv []string) (*stream, error) {
@@ -96,16 +101,19 @@ func (c *children) start(argv []string) (*stream, error) {
 	// Away from the terminal it cannot prompt, and Ctrl-C leaves it to carry the order to stop.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.WaitDelay = time.Second
+	c.running.RLock()
 	if s.stdin, err = cmd.StdinPipe(); err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
+		c.running.RUnlock()
 		cancel()
 		return nil, err
 	}
-	c.running.Go(func() {
+	go func() {
+		defer c.running.RUnlock()
 		s.exit = cmd.Wait()
 		close(s.ended)
-	})
+	}()
 	return s, nil
 }

@@ -2,12 +2,10 @@ package sshclient
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // system is the transport that runs OpenSSH's client, or a program that takes its arguments.
@@ -19,10 +17,7 @@ type system struct {
 }
 
 // The client exits with 255 whatever went wrong, so only its words tell these cases apart.
-var (
-	saidDropped   = regexp.MustCompile(`_exchange_identification: .*(closed|reset)`)
-	saidForwarded = regexp.MustCompile(`Allocated port (\d+) for remote forward|remote port forwarding failed for listen port 0`)
-)
+var saidDropped = regexp.MustCompile(`_exchange_identification: .*(closed|reset)`)
 
 func (t *system) open(ctx context.Context, to Destination, command string, greet func(*stream) error) (*stream, error) {
 	options := []string{"-o", "ClearAllForwardings=yes"}
@@ -70,30 +65,4 @@ func diagnose(to Destination, said string, err error) error {
 		return fmt.Errorf("%w: %s", errDropped, plain(said))
 	}
 	return err
-}
-
-// forward holds the port with a shell of its own, which exits when this process does.
-func (t *system) forward(ctx context.Context, to Destination, target string) (string, error) {
-	// A shared connection would keep the port after us.
-	options := []string{"-o", "ControlPath=none", "-o", "LogLevel=INFO", "-R", "127.0.0.1:0:" + target}
-	var port string
-	_, err := t.start(ctx, to, options, "/bin/sh", func(s *stream) error {
-		for {
-			if said := saidForwarded.FindStringSubmatch(s.stderr.String()); said != nil {
-				if port = said[1]; port == "" {
-					return errors.New("the server does not allow it")
-				}
-				return nil
-			}
-			select {
-			case <-s.ended:
-				return s.explain(errors.New("no port was given"))
-			case <-time.After(10 * time.Millisecond):
-			}
-		}
-	})
-	if err != nil {
-		return "", err
-	}
-	return "127.0.0.1:" + port, nil
 }

@@ -34,6 +34,7 @@ type Server struct {
 	// Silent makes it leave new connections unanswered.
 	Silent atomic.Bool
 
+	user   *User
 	path   string
 	config *ssh.ServerConfig
 	mu     sync.Mutex
@@ -44,7 +45,7 @@ type Server struct {
 func (u *User) Serve(t *testing.T, options Options) *Server {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	s := &Server{Options: options, Address: listener.Addr().String(), path: u.path}
+	s := &Server{Options: options, Address: listener.Addr().String(), user: u, path: u.path}
 	t.Cleanup(func() {
 		listener.Close()
 		s.Disconnect()
@@ -127,6 +128,8 @@ func (s *Server) session(channel ssh.Channel, requests <-chan *ssh.Request) {
 	_, _ = io.WriteString(channel, s.Noise)
 	if request.Type == "subsystem" {
 		s.Transfers.Add(1)
+		s.user.forking.RLock()
+		defer s.user.forking.RUnlock()
 		if server, err := sftp.NewServer(channel); err == nil {
 			_ = server.Serve()
 		}
@@ -143,7 +146,13 @@ func (s *Server) session(channel ssh.Channel, requests <-chan *ssh.Request) {
 		_, _ = io.Copy(stdin, channel)
 		stdin.Close()
 	}()
-	_ = cmd.Run()
+	s.user.forking.Lock()
+	err = cmd.Start()
+	s.user.forking.Unlock()
+	if err != nil {
+		return
+	}
+	_ = cmd.Wait()
 	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(cmd.ProcessState.ExitCode())}))
 }
 

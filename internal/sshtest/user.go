@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -17,6 +18,8 @@ type User struct {
 	Dir  string // ~/.ssh
 	Key  ssh.Signer
 	path string // the real PATH, for the servers' sessions
+	// A process forked while SFTP has a file open would hold it open too, and make it "busy" to run.
+	forking sync.RWMutex
 }
 
 // NewUser changes the environment for the rest of the test.
