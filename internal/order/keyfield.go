@@ -37,7 +37,7 @@ func CheckOptions(options string) error {
 		return err
 	case len(ignored) > 0:
 		return fmt.Errorf("%q is not -k, -n, -r or -nr; %s", ignored[0], optionsHint)
-	case len(ranges) == 0:
+	case strings.TrimSpace(options) == "":
 		return errors.New("no fields are named; " + optionsHint)
 	}
 	for _, r := range ranges {
@@ -125,8 +125,9 @@ func (f keyFields) field(key []byte, n int) (start, end int) {
 	}
 }
 
-// cut returns the bytes of a range, which may run past the end of their field.
-func (f keyFields) cut(key []byte, r keyRange) []byte {
+// cut returns the bytes of a range, which may run past the end of their field. The length is negative
+// if the range starts after its end; Hadoop sorts by that too.
+func (f keyFields) cut(key []byte, r keyRange) (text []byte, length int) {
 	start, end := f.field(key, r.firstField)
 	from, to := start+r.firstByte-1, len(key)
 	if r.lastField != 0 {
@@ -139,9 +140,9 @@ func (f keyFields) cut(key []byte, r keyRange) []byte {
 		}
 	}
 	if from < 0 || from >= to {
-		return nil
+		return nil, min(0, to-from)
 	}
-	return key[from:to]
+	return key[from:to], to - from
 }
 
 func (f keyFields) hash(key []byte) int32 {
@@ -151,7 +152,8 @@ func (f keyFields) hash(key []byte) int32 {
 	}
 	var hash int32
 	for _, r := range f.ranges {
-		hash = hashBytes(hash, f.cut(key, r))
+		text, _ := f.cut(key, r)
+		hash = hashBytes(hash, text)
 	}
 	return hash
 }
@@ -159,10 +161,13 @@ func (f keyFields) hash(key []byte) int32 {
 func (f keyFields) sortKey(dst, key []byte) []byte {
 	for _, r := range f.ranges {
 		start := len(dst)
-		if r.numeric {
-			dst = appendNumber(dst, f.cut(key, r))
-		} else {
-			dst = appendText(dst, f.cut(key, r))
+		switch text, length := f.cut(key, r); {
+		case r.numeric:
+			dst = appendNumber(dst, text)
+		case length < 0:
+			dst = appendShortfall(dst, length)
+		default:
+			dst = appendText(dst, text)
 		}
 		if r.reverse {
 			invert(dst[start:])

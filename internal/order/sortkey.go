@@ -7,15 +7,20 @@ import (
 
 // No encoding here is a prefix of another of its kind, so several can be joined, and any can be inverted.
 
-// appendText ends text with two zeros, and escapes those within.
+// appendText ends text with the bytes 0 and 1, and writes a zero within it as 0 and 2.
 func appendText(dst, text []byte) []byte {
 	for {
 		zero := bytes.IndexByte(text, 0)
 		if zero < 0 {
-			return append(append(dst, text...), 0, 0)
+			return append(append(dst, text...), 0, 1)
 		}
-		dst, text = append(append(dst, text[:zero]...), 0, 1), text[zero+1:]
+		dst, text = append(append(dst, text[:zero]...), 0, 2), text[zero+1:]
 	}
+}
+
+// appendShortfall encodes a negative length, which sorts before any text.
+func appendShortfall(dst []byte, length int) []byte {
+	return binary.BigEndian.AppendUint64(append(dst, 0, 0), uint64(length))
 }
 
 // appendNumber encodes the decimal number, of any precision, that text starts with. Without one it encodes zero.

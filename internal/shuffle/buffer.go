@@ -3,6 +3,7 @@ package shuffle
 import (
 	"encoding/binary"
 	"math/bits"
+	"unsafe"
 
 	"github.com/hrun/hrun/internal/record"
 )
@@ -13,11 +14,12 @@ import (
 // A record is two 32-bit words (the sort key's length; the value's length and the form), the sort key and the
 // value. If the sort key is not the key itself, the key's length and bytes follow.
 type buffer struct {
-	mem     []byte
-	used    int // bytes at the start
-	entries int
-	keyed   bool // sort keys differ from keys
-	width   int  // bytes of key in an entry's first word, below the partition
+	mem         []byte
+	used        int // bytes at the start
+	entries     int
+	recordBytes int  // the part of used that is not a table
+	keyed       bool // sort keys differ from keys
+	width       int  // bytes of key in an entry's first word, below the partition
 }
 
 // An entry is what the sort moves.
@@ -33,10 +35,14 @@ const (
 	recordHeader = 8
 	wordWidth    = 7
 	keyGoesOn    = 0xff
+
+	// Memory is prefetched this many bytes before it is written, and this many records before it is read.
+	writeAhead = 1 << 10
+	lookahead  = 12
 )
 
 func (b *buffer) reset(partitions int) {
-	b.used, b.entries = 0, 0
+	b.used, b.entries, b.recordBytes = 0, 0, 0
 	b.width = wordWidth - (bits.Len(uint(partitions-1))+7)/8
 }
 
@@ -74,9 +80,11 @@ func (b *buffer) add(partition int, sortKey []byte, r *record.Record) {
 func (b *buffer) put(sortKey, value []byte, form record.Form) (offset uint32) {
 	offset = uint32(b.used)
 	mem := b.mem[offset:]
+	prefetch(unsafe.Pointer(&mem[min(writeAhead, len(mem)-1)]), cacheLine)
 	binary.LittleEndian.PutUint64(mem, uint64(len(sortKey))|uint64(len(value))<<33|uint64(form)<<32)
 	size := recordHeader + copy(mem[recordHeader:], sortKey)
-	b.used += size + copy(mem[size:], value)
+	size += copy(mem[size:], value)
+	b.used, b.recordBytes = b.used+size, b.recordBytes+size
 	return offset
 }
 
@@ -120,17 +128,14 @@ type sortedBuffer struct {
 	buffer  *buffer
 	entries []entry
 	item    item
-	touched byte
+	step    int // half the size of a typical record, for prefetching
 }
 
 func (s *sortedBuffer) next() (*item, error) {
-	const lookahead = 32
 	if len(s.entries) == 0 {
 		return nil, nil
 	}
-	if len(s.entries)%lookahead == 0 {
-		s.touched += s.buffer.touch(s.entries[:lookahead])
-	}
+	s.buffer.prefetch(s.entries, 0, s.step)
 	e := s.entries[0]
 	s.entries = s.entries[1:]
 	s.buffer.load(e.offset, &s.item)
@@ -138,12 +143,9 @@ func (s *sortedBuffer) next() (*item, error) {
 	return &s.item, nil
 }
 
-// touch reads from the first two cache lines of each record, so that the processor waits for all of them at once.
-// The caller keeps the result, or the compiler would drop the reads.
-func (b *buffer) touch(entries []entry) (sum byte) {
-	mem := b.mem
-	for _, e := range entries {
-		sum += mem[e.offset] + mem[min(int(e.offset)+cacheLine, len(mem)-1)]
+// prefetch asks for the record that will be wanted a little after that of the ith entry.
+func (b *buffer) prefetch(entries []entry, i, step int) {
+	if i+lookahead < len(entries) {
+		prefetch(unsafe.Pointer(&b.mem[entries[i+lookahead].offset]), step)
 	}
-	return sum
 }

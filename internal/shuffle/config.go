@@ -8,6 +8,8 @@ package shuffle
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/order"
@@ -44,7 +46,13 @@ type Config struct {
 
 // Configure fills in all that the spec decides.
 func Configure(spec *job.Spec) (Config, error) {
-	o, err := order.New(spec.Properties)
+	properties := spec.Properties
+	if spec.Streaming && strings.HasSuffix(properties[job.PropKeyClass], ".io.BytesWritable") {
+		// Streaming holds such keys as their bytes, which hash as Text does, and not in hex.
+		properties = maps.Clone(properties)
+		delete(properties, job.PropKeyClass)
+	}
+	o, err := order.New(properties)
 	if err != nil {
 		return Config{}, err
 	}

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"os"
+	"unsafe"
 
 	"github.com/klauspost/compress/s2"
 
@@ -81,6 +82,7 @@ func (c *cursor) decode() (sameKey bool, err error) {
 		c.count += repeats
 	}
 	c.block = rest
+	prefetch(unsafe.Pointer(unsafe.SliceData(rest)), cacheLine)
 	return code < newKeyCode, nil
 }
 

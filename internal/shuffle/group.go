@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"math/bits"
 
 	"github.com/hrun/hrun/internal/record"
 )
@@ -26,17 +27,18 @@ type grouper struct {
 	saved    int // records not stored since the last spill
 	queued   int
 	queue    [queueLength]slot
-	touched  uint32
 
 	unpacked       record.Record
 	unpackedMemory [20]byte
 }
 
 func (c *collector) group(partition int, r *record.Record) error {
-	query := slot{partition: int32(partition), value: packValue(r.Value, r.Form)}
+	query := &c.queue[c.queued]
+	query.partition, query.value = int32(partition), packValue(r.Value, r.Form)
 	query.low, query.high = packKey(r.Key)
+	query.entry = query.hash()
+	c.prefetch(query.entry, 0)
 	if query.high != longKey && query.value != longValue {
-		c.queue[c.queued] = query
 		if c.queued++; c.queued < queueLength {
 			return nil
 		}
@@ -45,7 +47,7 @@ func (c *collector) group(partition int, r *record.Record) error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	return c.lookUp(&query, r)
+	return c.lookUp(query, r)
 }
 
 // tally queues a "1" for each of the leading keys that allow it, and returns the others.
@@ -62,6 +64,8 @@ func (c *collector) tally(keys [][]byte) ([][]byte, error) {
 			query := &free[i]
 			query.low, query.high = packWide(key)
 			query.partition, query.value = byKey, value
+			query.entry = query.hash()
+			c.prefetch(query.entry, 0)
 		}
 		keys = keys[len(batch):]
 		if c.queued += len(batch); c.queued == queueLength {
@@ -86,44 +90,29 @@ func (c *collector) flush() error {
 	return nil
 }
 
-// countRepeats counts the queries that repeat the record in their slot, and appends the others' indexes to rest.
+// countRepeats counts the queries that repeat a record in their home line, and appends the others' indexes to rest.
 func (g *grouper) countRepeats(queue []slot, rest []uint8) []uint8 {
-	slots, shift := g.slots, g.shift&63
-	if len(slots) == 0 {
-		for i := range queue {
-			rest = append(rest, uint8(i))
-		}
-		return rest
-	}
-	var touched uint32
+	t := g.table
 	for i := range queue {
 		query := &queue[i]
-		query.entry = uint32(query.hash() >> shift)
-		touched += slots[query.entry].count
-	}
-	g.touched = touched
-	for i := range queue {
-		query := &queue[i]
-		at := int(query.entry)
-		for !slots[at].sameKey(query) && slots[at].count != 0 {
-			at = (at + 1) & (len(slots) - 1)
-		}
-		switch s := &slots[at]; {
-		case s.count == 0:
-			rest = append(rest, uint8(i))
-		case s.value == query.value && s.count < math.MaxUint32:
-			s.count++
-		default:
-			// Later records of this key must wait their turn.
-			if s.value != foldedValue {
-				s.value = longValue
+		if at := t.home(query.entry); at < len(t.slots) {
+			_, second := bits.Sub64(0, t.slots[at].differs(query), 0)
+			if s := &t.slots[at+int(second)]; s.differs(query) != 0 {
+				t.prefetch(query.entry, cacheLine/2)
+			} else if s.repeats(query) {
+				s.count++
+				continue
+			} else if s.value != foldedValue {
+				s.value = longValue // so that later records of this key wait their turn
 			}
-			rest = append(rest, uint8(i))
 		}
+		rest = append(rest, uint8(i))
 	}
 	g.saved += len(queue) - len(rest)
 	return rest
 }
+
+func (s *slot) repeats(query *slot) bool { return s.value == query.value && s.count < math.MaxUint32 }
 
 // lookUp counts, folds or stores a record.
 func (c *collector) lookUp(query *slot, r *record.Record) error {
@@ -158,6 +147,10 @@ func (c *collector) lookUp(query *slot, r *record.Record) error {
 
 // mergeInto adds r to the record that a slot stands for, if it repeats it or can be folded into it.
 func (c *collector) mergeInto(s, query *slot, r *record.Record) (bool, error) {
+	if s.repeats(query) && s.value != longValue {
+		s.count++
+		return true, nil
+	}
 	e := c.buffer.entry(int(s.entry))
 	stored := item{count: uint64(s.count)}
 	c.buffer.load(e.offset, &stored)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 )
 
 const (
@@ -41,7 +42,7 @@ func (b *buffer) sorted(compare func(a, b []byte) int) source {
 			return cmp.Or(compare(left.key, right.key), cmp.Compare(x.offset, y.offset))
 		})
 	}
-	return &sortedBuffer{buffer: b, entries: entries}
+	return &sortedBuffer{buffer: b, entries: entries, step: min(cacheLine, b.recordBytes/max(1, 2*b.entries))}
 }
 
 // sort sorts entries whose words hold their keys up to depth.
@@ -61,13 +62,18 @@ func (s *radixSorter) sort(entries, spare []entry, depth int) {
 
 // breakTie sorts entries whose keys agree up to depth, by the first bytes in which they differ.
 func (s *radixSorter) breakTie(entries, spare []entry, depth int) {
+	for _, e := range entries[:min(len(entries), lookahead)] {
+		prefetch(unsafe.Pointer(&s.buffer.mem[e.offset]), cacheLine/2)
+	}
 	word := entries[0].word
 	shared := s.buffer.sortKey(entries[0].offset)[depth:]
 	for i := 1; i < len(entries) && len(shared) > 0; i++ {
+		s.buffer.prefetch(entries, i, cacheLine/2)
 		shared = shared[:commonPrefix(shared, s.buffer.sortKey(entries[i].offset)[depth:])]
 	}
 	depth += len(shared)
 	for i := range entries {
+		s.buffer.prefetch(entries, i, cacheLine/2)
 		entries[i].word = keyWord(s.buffer.sortKey(entries[i].offset)[depth:], wordWidth)
 	}
 	s.sort(entries, spare, depth+wordWidth)

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
+	"unsafe"
 
 	"github.com/hrun/hrun/internal/record"
 )
@@ -15,7 +16,6 @@ import (
 type table struct {
 	slots []slot
 	used  int
-	shift uint // from a hash to a slot
 }
 
 // A slot also serves as the query for one. Short keys and values are held whole, so that most repeats
@@ -25,7 +25,7 @@ type slot struct {
 	partition int32  // or byKey
 	value     uint32 // a short value, its length and the form; or longValue or foldedValue
 	count     uint32 // zero in an empty slot
-	entry     uint32
+	entry     uint32 // in a query, its hash
 }
 
 const (
@@ -92,49 +92,63 @@ func (s *slot) unpack(mem *[20]byte, r *record.Record) {
 	r.Key, r.Value, r.Form = mem[:s.high>>56-1], mem[16:16+s.value>>25], record.Form(s.value>>24&1)
 }
 
-func (s *slot) hash() uint64 {
+func (s *slot) hash() uint32 {
 	high, low := bits.Mul64(s.low^lowSeed, s.high^highSeed)
-	return (high ^ low + uint64(s.partition)) * 0x9e3779b97f4a7c15
+	return uint32((high ^ low + uint64(s.partition)) * 0x9e3779b97f4a7c15 >> 32)
 }
 
-func (s *slot) sameKey(other *slot) bool {
-	return (s.low^other.low)|(s.high^other.high)|uint64(uint32(s.partition^other.partition)) == 0
+// differs is zero for two slots of the same short key.
+func (s *slot) differs(other *slot) uint64 {
+	return (s.low ^ other.low) | (s.high ^ other.high) | uint64(uint32(s.partition^other.partition))
+}
+
+// home returns where the search for a hash starts: at the first of the two slots in a cache line.
+func (t *table) home(hash uint32) int { return int(uint64(hash)*uint64(len(t.slots))>>32) &^ 1 }
+
+// prefetch asks for the slots at which the search for a hash starts.
+func (t *table) prefetch(hash uint32, step int) {
+	if home := t.home(hash); home < len(t.slots) {
+		prefetch(unsafe.Pointer(&t.slots[home]), step)
+	}
 }
 
 // find returns the slot of a key, or the empty one where it belongs.
 func (t *table) find(query *slot, key []byte, b *buffer) *slot {
-	for i := int(query.hash() >> t.shift); ; i = (i + 1) & (len(t.slots) - 1) {
+	for i := t.home(query.entry); ; i = (i + 1) & (len(t.slots) - 1) {
 		s := &t.slots[i]
 		if s.count == 0 ||
-			s.sameKey(query) && (s.high != longKey || bytes.Equal(key, b.sortKey(b.entry(int(s.entry)).offset))) {
+			s.differs(query) == 0 && (s.high != longKey || bytes.Equal(key, b.sortKey(b.entry(int(s.entry)).offset))) {
 			return s
 		}
 	}
 }
 
-func (t *table) full() bool { return 8*t.used >= 5*len(t.slots) }
+func (t *table) full() bool { return 4*t.used >= 3*len(t.slots) }
 
-// grow doubles the table, if that leaves the buffer room for a record of the given size.
+// grow enlarges the table, if that leaves the buffer room for a record of the given size.
+// The old slots go to waste, so it takes large steps while they are cheap.
 func (t *table) grow(b *buffer, recordSize int) bool {
 	size := max(firstSlots, 2*len(t.slots)) * slotSize
+	if 2*size <= min(len(b.mem)/4, 16<<20) {
+		size *= 2
+	}
 	if !b.fits(cacheLine + size + recordSize) {
 		return false
 	}
 	start := (b.used + cacheLine - 1) &^ (cacheLine - 1)
 	b.used = start + size
-	slots := view[slot](b.mem[start:b.used])
-	clear(slots)
-	shift := uint(bits.LeadingZeros64(uint64(len(slots) - 1)))
-	for i := range t.slots {
-		if s := &t.slots[i]; s.count != 0 {
-			at := int(s.hash() >> shift)
-			for slots[at].count != 0 {
-				at = (at + 1) & (len(slots) - 1)
+	old := t.slots
+	t.slots = view[slot](b.mem[start:b.used])
+	clear(t.slots)
+	for i := range old {
+		if s := &old[i]; s.count != 0 {
+			at := t.home(s.hash())
+			for t.slots[at].count != 0 {
+				at = (at + 1) & (len(t.slots) - 1)
 			}
-			slots[at] = *s
+			t.slots[at] = *s
 		}
 	}
-	t.slots, t.shift = slots, shift
 	return true
 }
 
