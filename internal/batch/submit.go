@@ -36,11 +36,9 @@ var ErrUnanswered = errors.New("the scheduler did not confirm the job, and it wa
 // lostWords are how qsub and sbatch say that the request left but no answer came.
 var lostWords = regexp.MustCompile(`(?i)timed out|timeout|failed receiving|zero bytes|connection reset|unexpected message`)
 
-// Check refuses what no batch scheduler can do.
+// Check refuses what no batch scheduler can do. It lets Unshared pass: a batch scheduler carries no
+// files, so nodes must see the program, and Dir with it, even when they see nothing else.
 func Check(r scheduler.Request) error {
-	if r.Unshared {
-		return fmt.Errorf("a batch scheduler's nodes must be able to see %s; set HRUN_HOME to a directory on a shared filesystem", r.Dir)
-	}
 	if r.Nodes < 1 {
 		return fmt.Errorf("cannot ask for %d nodes", r.Nodes)
 	}

@@ -85,6 +85,7 @@ func TestMistakesAreLocated(t *testing.T) {
 		"time = 1.5":                                   `user.toml:1: time: 1.5 is not`,
 		"queue = ['a']":                                `user.toml:1: queue: [a] is not`,
 		"scheduler = 'slrum'":                          `did you mean "slurm"?`,
+		"shuffle = 'nfs'":                              `user.toml:1: shuffle: "nfs" is not one of local, shared`,
 		"ports = '9-3'":                                `user.toml:1: ports: "9-3" is not a range`,
 		"ports = '1-70000'":                            `is not a range`,
 		"max_wait = 0":                                 `a cap must be more than 0`,
