@@ -96,7 +96,7 @@ func (in *installer) prepare(ctx context.Context, remote *sshclient.Host, label 
 		}
 		reasons = append(reasons, err.Error())
 	}
-	return site{}, fmt.Errorf("no place for the program (%s); name one with --remote-dir", strings.Join(reasons, "; "))
+	return site{}, fmt.Errorf("no place for the program (%s); name one in the setting remote_dir", strings.Join(reasons, "; "))
 }
 
 func (in *installer) install(ctx context.Context, remote *sshclient.Host, s site) error {

@@ -94,6 +94,7 @@ stage() {
 
 # runs PROGRAM SIZE
 runs() {
+	true <"${1%/*}" # makes NFS forget that it was missing
 	[ -f "$1" ] || return
 	[ $(($(wc -c <"$1"))) = "$2" ] || fail "$1 is incomplete"
 	"$1" --version >/dev/null

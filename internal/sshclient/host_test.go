@@ -67,6 +67,15 @@ func TestScriptsShareAConnectionButNoState(t *testing.T) {
 	}
 }
 
+func TestAClosedAccountIsQuoted(t *testing.T) {
+	banner := strings.Repeat("Authorised use only. ", 1000)
+	server := sshtest.NewUser(t).Serve(t, sshtest.Options{Noise: banner + "This account has expired.", NoLogin: true})
+	_, err := hostAt(t, newClient(t), server.Address).Run(t.Context(), "true")
+	if err == nil || !strings.HasSuffix(err.Error(), "This account has expired.") || len(err.Error()) > 500 {
+		t.Errorf("error = %v, want the end of what the host said", err)
+	}
+}
+
 func TestAnAbandonedScriptDoesNotAnswerForTheNext(t *testing.T) {
 	server := sshtest.NewUser(t).Serve(t, sshtest.Options{})
 	host := hostAt(t, newClient(t), server.Address)

@@ -36,9 +36,8 @@ func (s *shell) skipStartupOutput() error {
 func (s *shell) run(script string) (reply, error) {
 	const wrapper = "exec 9>&1; script() {\n%s\n}; output=$(exec </dev/null 2>&1; script); " +
 		"printf '\\n%[2]s%%s\\n%%s\\n%[2]s\\n' $? \"$output\"\n"
-	if _, err := fmt.Fprintf(s.stdin, wrapper, script, s.marker); err != nil {
-		return reply{}, s.explain(err)
-	}
+	// If the shell is gone, reading finds out why.
+	fmt.Fprintf(s.stdin, wrapper, script, s.marker)
 	early, status, err := s.readToMarker()
 	if err != nil {
 		return reply{}, s.explain(err)
@@ -57,6 +56,8 @@ func (s *shell) readToMarker() (text, rest string, err error) {
 	for before.Len() < maxOutput {
 		line, err := s.output.ReadSlice('\n')
 		if err != nil && err != bufio.ErrBufferFull { //nolint:errorlint // ReadSlice does not wrap it
+			// An account that may not log in is told so on stdout.
+			fmt.Fprint(&s.stderr, before.String(), string(line))
 			return "", "", err
 		}
 		if rest, found := strings.CutPrefix(string(line), s.marker); found {
@@ -69,7 +70,7 @@ func (s *shell) readToMarker() (text, rest string, err error) {
 
 func (r reply) result() (string, error) {
 	if r.status != "0" {
-		return "", &ScriptError{cmp.Or(plain(r.output[max(0, len(r.output)-tailSize):]), "exit status "+plain(r.status))}
+		return "", &ScriptError{cmp.Or(lastWords(r.output), "exit status "+plain(r.status))}
 	}
 	return r.output, nil
 }

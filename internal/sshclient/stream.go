@@ -41,7 +41,7 @@ func (s *stream) explain(err error) error {
 	case <-s.ended:
 	case <-time.After(2 * time.Second):
 	}
-	if said := plain(s.stderr.String()); said != "" {
+	if said := lastWords(s.stderr.String()); said != "" {
 		return fmt.Errorf("the session ended: %s", said)
 	}
 	return fmt.Errorf("the session ended: %w", err)
@@ -74,6 +74,16 @@ func plain(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }
 
+// lastWords is enough of the end of some output to give a failure's reason without the site's banner.
+func lastWords(text string) string {
+	const limit = 400
+	words := []rune(plain(text[max(0, len(text)-tailSize):]))
+	if len(words) > limit {
+		return "..." + string(words[len(words)-limit:])
+	}
+	return string(words)
+}
+
 // children are the local processes of a Client, which end with it.
 type children struct {
 	life    context.Context
@@ -100,6 +110,8 @@ func (c *children) start(argv []string) (*stream, error) {
 	cmd.Stdout, cmd.Stderr = sink, &s.stderr
 	// Away from the terminal it cannot prompt, and Ctrl-C leaves it to carry the order to stop.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// The group holds the client for a jump host too.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
 	c.running.RLock()
 	if s.stdin, err = cmd.StdinPipe(); err == nil {

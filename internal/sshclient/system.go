@@ -60,9 +60,9 @@ func diagnose(to Destination, said string, err error) error {
 	case strings.Contains(said, "Host key verification failed"):
 		return refusef("its host key is not known; %s", acceptKeyAdvice(to))
 	case strings.Contains(said, "Permission denied ("), strings.Contains(said, "Too many authentication failures"):
-		return refusef("%s; `%s` must work without a prompt, so run ssh-add or kinit first", plain(said), to.loginCommand())
+		return refusef("%s; `%s` must work without a prompt, so run ssh-add or kinit first", lastWords(said), to.loginCommand())
 	case saidDropped.MatchString(said):
-		return fmt.Errorf("%w: %s", errDropped, plain(said))
+		return fmt.Errorf("%w: %s", errDropped, lastWords(said))
 	}
 	return err
 }

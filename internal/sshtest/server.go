@@ -22,6 +22,7 @@ type Options struct {
 	Accepts ssh.PublicKey // in place of the user's key
 	HostKey ssh.Signer    // which the test must then record itself
 	Noise   string        // printed at the start of every session
+	NoLogin bool          // sessions end after the noise
 	Drops   int32         // connections closed unanswered at first
 }
 
@@ -126,6 +127,9 @@ func (s *Server) session(channel ssh.Channel, requests <-chan *ssh.Request) {
 	}
 	go ssh.DiscardRequests(requests)
 	_, _ = io.WriteString(channel, s.Noise)
+	if s.NoLogin {
+		return
+	}
 	if request.Type == "subsystem" {
 		s.Transfers.Add(1)
 		s.user.forking.RLock()
