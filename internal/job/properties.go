@@ -34,6 +34,7 @@ const (
 	PropPartitionOptions  = "mapreduce.partition.keypartitioner.options"
 	PropComparator        = "mapreduce.job.output.key.comparator.class"
 	PropComparatorOptions = "mapreduce.partition.keycomparator.options"
+	PropMarkSuccess       = "mapreduce.fileoutputcommitter.marksuccessfuljobs"
 	PropMaxRecord         = "hrun.record.max.bytes"
 )
 

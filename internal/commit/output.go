@@ -1,0 +1,66 @@
+package commit
+
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/hrun/hrun/internal/vfs"
+)
+
+// A TakenError is an output that holds something.
+type TakenError struct{ message string }
+
+func (e *TakenError) Error() string { return e.message }
+
+func taken(format string, args ...any) error { return &TakenError{fmt.Sprintf(format, args...)} }
+
+// CheckOutput says whether a job may publish at output: it must be absent, an empty directory or, with
+// overwrite, an earlier job's output to which nothing has been added.
+func CheckOutput(fsys vfs.FS, output string, overwrite bool) error {
+	info, err := fsys.Lstat(output)
+	switch {
+	case vfs.Missing(err):
+		return nil
+	case err != nil:
+		return fmt.Errorf("the output cannot be written: %w; choose another place", err)
+	case info.Mode().Type() == fs.ModeSymlink:
+		return taken("the output %s is a symbolic link; name the directory that it points to", output)
+	case !info.IsDir():
+		return taken("the output %s is a file; the last argument must name a new directory", output)
+	}
+	entries, err := fsys.ReadDir(output)
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	mark := Mark(fsys, output)
+	switch {
+	case mark == nil:
+		return taken("the output %s already holds %s and is not an earlier job's output; choose a new directory", output, entries[0].Name())
+	case !overwrite:
+		return taken("the output %s holds an earlier job's result; choose a new directory, or replace it with --overwrite", output)
+	}
+	return findAddition(fsys, output, mark.ModTime())
+}
+
+// Mark returns the file that shows a directory to be a job's output, or nil.
+func Mark(fsys vfs.FS, output string) fs.FileInfo {
+	for _, name := range []string{successMark, failedMark} {
+		if info, err := fsys.Lstat(filepath.Join(output, name)); err == nil {
+			return info
+		}
+	}
+	return nil
+}
+
+// findAddition looks for what was written after the mark, which is the last file that a job writes.
+func findAddition(fsys vfs.FS, output string, finished time.Time) error {
+	return walk(fsys, output, "", func(name string, info fs.FileInfo) error {
+		if info.IsDir() || !info.ModTime().After(finished) || filepath.Ext(name) == ".crc" {
+			return nil
+		}
+		return taken("%s was added or changed after the earlier job ended, so --overwrite leaves it alone; move it away, or remove %s yourself",
+			filepath.Join(output, name), output)
+	})
+}

@@ -1,0 +1,177 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hrun/hrun/internal/cluster"
+	"github.com/hrun/hrun/internal/job"
+	"github.com/hrun/hrun/internal/vfs"
+	"github.com/hrun/hrun/internal/wire"
+	"github.com/hrun/hrun/scheduler"
+)
+
+// longSilence is when a process that cannot be asked is taken for dead. It outweighs skewed clocks.
+const longSilence = 10 * time.Minute
+
+// FindCluster returns the user's cluster with the given id, handle or master's host:port. Any address
+// that a master of the cluster has had will do, so that a script's -jt survives a takeover.
+func FindCluster(home, name string) (*Cluster, error) {
+	ids, err := cluster.IDs(vfs.OS{}, home)
+	if err != nil {
+		return nil, ClusterError{err}
+	}
+	for _, id := range ids {
+		if name == id || name == "c"+id || strings.HasSuffix(name, ".c"+id) {
+			c, err := OpenCluster(home, id)
+			if err != nil {
+				return nil, ClusterError{err}
+			}
+			return c, nil
+		}
+	}
+	var found *Cluster
+	for _, id := range ids {
+		dir := &cluster.Dir{FS: vfs.OS{}, Path: filepath.Join(home, "clusters", id)}
+		if !slices.ContainsFunc(dir.Masters(), func(m *cluster.Master) bool { return m.Name == name || slices.Contains(m.Addrs, name) }) {
+			continue
+		}
+		c, err := OpenCluster(home, id)
+		if err != nil {
+			return nil, ClusterError{err}
+		}
+		if found == nil || c.Created.After(found.Created) {
+			found = c
+		}
+	}
+	if found == nil {
+		return nil, unreachable("%s is not one of your clusters under %s, and only its owner can use a cluster; see `hrun cluster list`", name, home)
+	}
+	return found, nil
+}
+
+func findRunning(ctx context.Context, home, name string) (*Cluster, error) {
+	c, err := FindCluster(home, name)
+	if err != nil {
+		return nil, err
+	}
+	if reason, stopped := c.Stopped(); stopped {
+		return nil, unreachable("the cluster at %s has stopped (%s); start another with -c N -w SECS", name, reason)
+	}
+	switch {
+	case !c.Kept():
+		return nil, unreachable("the cluster at %s ends with its own job; start one with -c N -w SECS", name)
+	case c.Protocol != wire.Version:
+		return nil, unreachable("the master at %s speaks protocol %d and this hrun %d; use %s, or start a new cluster", name, c.Protocol, wire.Version, c.Program)
+	}
+	epoch, err := c.Epoch()
+	if err != nil {
+		return nil, ClusterError{err}
+	}
+	before, _ := c.Beat(epoch)
+	silence := c.Nudge(ctx)
+	// Behind a firewall the cluster's directory serves instead, for as long as the master shows life there.
+	if silence == nil || epoch == 0 && !c.Dead(ctx) || epoch > 0 && before != nil && c.beatsAfter(ctx, epoch, before) {
+		return c, nil
+	}
+	return nil, unreachable("the master at %s does not answer (%v); see `hrun cluster list`, or start another with -c N -w SECS", name, silence)
+}
+
+func (c *Cluster) beatsAfter(ctx context.Context, epoch int, before *cluster.Beat) bool {
+	for range 30 {
+		if beat, err := c.Beat(epoch); err == nil && !beat.Time.Equal(before.Time) {
+			return true
+		}
+		if !sleep(ctx, 100*time.Millisecond) {
+			break
+		}
+	}
+	return false
+}
+
+// admits checks that a running cluster's slots are large enough for a job's tasks.
+func (c *Cluster) admits(spec *job.Spec) error {
+	if spec.CPUs > max(c.CPUs, 1) || spec.GPUs > c.GPUs {
+		return fmt.Errorf("the cluster's slots have --cpus %d and --gpus %d; start one with larger slots for this job", max(c.CPUs, 1), c.GPUs)
+	}
+	if spec.GPUs == 0 {
+		spec.GPUs = c.GPUs
+	}
+	if spec.CPUs == 0 {
+		spec.CPUs = c.CPUs
+	}
+	return nil
+}
+
+// Nodes asks the scheduler for the cluster's nodes that have not ended.
+func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
+	submissions, next, err := c.Submissions()
+	if err != nil {
+		return nil, err
+	}
+	if since, pending := c.PendingSince(next - 1); pending && time.Since(since) < longSilence {
+		return nil, errors.New("a submission is under way")
+	}
+	backEnd, err := c.scheduler()
+	if err != nil || len(submissions) == 0 {
+		return nil, err
+	}
+	return backEnd.Query(ctx, submissions)
+}
+
+// Dead says whether the cluster has ended for certain. One that cannot be asked has not.
+func (c *Cluster) Dead(ctx context.Context) bool {
+	if _, stopped := c.Stopped(); stopped {
+		return true
+	}
+	if c.Launcher != nil {
+		return c.launcherDead(ctx)
+	}
+	if c.Nudge(ctx) == nil {
+		return false
+	}
+	nodes, err := c.Nodes(ctx)
+	return err == nil && len(nodes) == 0
+}
+
+func (c *Cluster) launcherDead(ctx context.Context) bool {
+	if host, _ := os.Hostname(); host == c.Launcher.Host {
+		if syscall.Kill(c.Launcher.PID, 0) != nil {
+			return true
+		}
+		// The number may have gone to another process. A stopped launcher's port still accepts connections.
+		epoch, _ := c.Epoch()
+		return epoch > 0 && errors.Is(c.Nudge(ctx), syscall.ECONNREFUSED)
+	}
+	beat, err := c.Beat(1)
+	return err == nil && time.Since(beat.Time) > longSilence && time.Since(c.Created) > longSilence
+}
+
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// Buried is Dead, but also marks a dead cluster as stopped, which removes its handle and spares later
+// callers the question. One whose walltime ran out is left for an attached launcher to renew.
+func (c *Cluster) Buried(ctx context.Context) bool {
+	if !c.Dead(ctx) {
+		return false
+	}
+	if inbox, err := c.Inbox(); err == nil && len(inbox[cluster.Run]) == 0 {
+		_ = c.Stop("its nodes ended") // It is only a note.
+	}
+	return true
+}

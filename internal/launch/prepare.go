@@ -1,0 +1,207 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hrun/hrun/env"
+	"github.com/hrun/hrun/internal/attempt"
+	"github.com/hrun/hrun/internal/builtin"
+	"github.com/hrun/hrun/internal/cluster"
+	"github.com/hrun/hrun/internal/commit"
+	"github.com/hrun/hrun/internal/format"
+	"github.com/hrun/hrun/internal/job"
+	"github.com/hrun/hrun/internal/jobdir"
+	"github.com/hrun/hrun/internal/master/core"
+	"github.com/hrun/hrun/internal/vfs"
+)
+
+// Prepared is a job that has passed every check. Nothing has been written or started for it.
+type Prepared struct {
+	Plan   job.Plan
+	Layout format.Layout
+	// Cluster is the one to start, or the running one of -jt.
+	Cluster *Cluster
+
+	request Request
+	home    string
+	// earlier are the jobs that left a staging directory for the same output, oldest first, and live is
+	// one of them that still runs.
+	earlier []*jobdir.Dir
+	live    *jobdir.Dir
+}
+
+// Prepare checks a request and plans its tasks.
+func Prepare(ctx context.Context, request Request) (*Prepared, error) {
+	p := &Prepared{Plan: job.Plan{Spec: request.Spec, Submitted: time.Now()}, request: request}
+	return p, wrongUnlessClassified(p.prepare(ctx))
+}
+
+func (p *Prepared) prepare(ctx context.Context) (err error) {
+	spec := &p.Plan.Spec
+	if p.home, err = cluster.HomePath(); err != nil {
+		return err
+	}
+	settings := p.request.Settings
+	if err := checkSettings(&settings, p.request.Detach); err != nil {
+		return err
+	}
+	if err := p.complete(); err != nil {
+		return err
+	}
+	if err := p.checkOutput(ctx); err != nil {
+		return err
+	}
+	if p.Layout, err = format.Plan(spec); err != nil {
+		return InputError{err}
+	}
+	p.Plan.Splits, spec.Maps = p.Layout.Splits, len(p.Layout.Splits)
+	if spec.Maps+spec.Reducers > job.MaxTasks {
+		return fmt.Errorf("the job has %d tasks, and the limit is %d; raise --split-size or lower -r", spec.Maps+spec.Reducers, job.MaxTasks)
+	}
+	if class := builtin.KeyClass(spec, p.Layout.KeyClass); class != "" {
+		spec.Properties[job.PropKeyClass] = class
+	}
+	if spec.OwnOrder && spec.Properties.Read().Bool(job.PropTotalOrder, false) {
+		return errors.New("--total-order cannot use a Go job's own comparators; give the job a range partitioner instead")
+	}
+	if _, err := core.ReadPolicy(spec); err != nil {
+		return err
+	}
+	if settings.Jobtracker != "" {
+		if p.Cluster, err = findRunning(ctx, p.home, settings.Jobtracker); err != nil {
+			return err
+		}
+		if err := p.Cluster.admits(spec); err != nil {
+			return err
+		}
+		spec.Environ, spec.Prologue = withCopies(p.Cluster.Environ, spec.CopyEnv), p.Cluster.Settings.Prologue
+		return attempt.Check(spec)
+	}
+	spec.Environ, spec.Prologue = env.Capture(), settings.Prologue
+	if err := attempt.Check(spec); err != nil {
+		return err
+	}
+	p.Cluster, err = newCluster(p.home, spec.Name, spec.Dir, settings, spec.CPUs, spec.GPUs)
+	return err
+}
+
+// An InputError is a fault in the job's inputs or formats, which Hadoop gives an exit code of its own.
+type InputError struct{ error }
+
+func (e InputError) Unwrap() error { return e.error }
+
+// complete fills in what a front end may leave out.
+func (p *Prepared) complete() (err error) {
+	spec := &p.Plan.Spec
+	if spec.Dir == "" {
+		if spec.Dir, err = os.Getwd(); err != nil {
+			return fmt.Errorf("the current directory is gone: %w", err)
+		}
+	}
+	if spec.Output == "" || slices.Contains(spec.Inputs, "") {
+		return errors.New("an input or the output is an empty string; is a shell variable unset?")
+	}
+	spec.Inputs, spec.Files = slices.Clone(spec.Inputs), slices.Clone(spec.Files)
+	for i, input := range spec.Inputs {
+		spec.Inputs[i] = absolute(spec.Dir, input)
+	}
+	for i, file := range spec.Files {
+		spec.Files[i].Path = absolute(spec.Dir, file.Path)
+	}
+	spec.ID, spec.Output = jobdir.NewID(p.Plan.Submitted), absolute(spec.Dir, spec.Output)
+	spec.Staging = commit.StagingPath(spec.Output, spec.ID)
+	spec.SharedShuffle = p.request.Settings.Shuffle == "shared"
+	spec.Umask = currentUmask
+	if spec.User = os.Getenv("USER"); spec.User == "" {
+		spec.User = strconv.Itoa(os.Getuid())
+		if current, err := user.Current(); err == nil {
+			spec.User = current.Username
+		}
+	}
+
+	properties := job.Properties{}
+	maps.Copy(properties, spec.Properties)
+	spec.Properties = properties
+	read, reducers := properties.Read(), int64(1)
+	if len(spec.Mappers) > 0 && spec.Reducer.Kind == job.Absent && !spec.Streaming && !needsSorting(properties) {
+		reducers = 0
+	}
+	spec.Name = read.String(job.PropName, cmp.Or(spec.Name, "hrun"))
+	if reducers = read.Int(job.PropReducers, reducers, 0); reducers > job.MaxReducers {
+		return fmt.Errorf("%d reducers are past the limit of %d", reducers, job.MaxReducers)
+	}
+	spec.Reducers = int(reducers)
+	return read.Err()
+}
+
+// needsSorting says whether the user has asked for an order, which a map-only job would not give.
+func needsSorting(properties job.Properties) bool {
+	return properties.Read().Bool(job.PropTotalOrder, false) || properties[job.PropComparatorOptions] != ""
+}
+
+// currentUmask is read before any goroutine makes files, since reading it means setting it.
+var currentUmask = func() int {
+	mask := unix.Umask(0o077)
+	unix.Umask(mask)
+	return mask
+}()
+
+// absolute leaves links unresolved, since their targets may mean nothing on another host, unless the path
+// climbs out of one.
+func absolute(dir, path string) string {
+	if !filepath.IsAbs(path) {
+		path = dir + "/" + path
+	}
+	if at := strings.LastIndex(path+"/", "/../"); at >= 0 {
+		climb := path[:at+len("/..")]
+		physical, err := filepath.EvalSymlinks(climb)
+		if lexical, _ := filepath.EvalSymlinks(filepath.Clean(climb)); err == nil && physical != lexical {
+			path = physical + path[len(climb):]
+		}
+	}
+	return filepath.Clean(path)
+}
+
+func withCopies(environ, names []string) []string {
+	environ = slices.Clone(environ)
+	for _, name := range names {
+		environ = slices.DeleteFunc(environ, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if value, set := os.LookupEnv(name); set {
+			environ = append(environ, name+"="+value)
+		}
+	}
+	return environ
+}
+
+func (p *Prepared) checkOutput(ctx context.Context) error {
+	spec := &p.Plan.Spec
+	if err := commit.CheckOutput(vfs.OS{}, spec.Output, spec.Overwrite); err != nil {
+		return err
+	}
+	parent := filepath.Dir(spec.Output)
+	var above, at unix.Stat_t
+	for errors.Is(unix.Stat(parent, &above), fs.ErrNotExist) && parent != "/" {
+		parent = filepath.Dir(parent)
+	}
+	if err := unix.Access(parent, unix.W_OK|unix.X_OK); err != nil {
+		return fmt.Errorf("the output %s cannot be written, as %s is closed to you (%w); choose another place", spec.Output, parent, err)
+	}
+	if unix.Stat(spec.Output, &at) == nil && at.Dev != above.Dev || spec.Output == spec.Dir {
+		return fmt.Errorf("the output %s is a mount point or the current directory, which cannot be replaced; name a new directory inside it", spec.Output)
+	}
+	return p.findEarlier(ctx)
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/hrun/hrun/internal/cluster"
+	"github.com/hrun/hrun/internal/launch"
+	"github.com/hrun/hrun/internal/master/core"
+	"github.com/hrun/hrun/internal/vfs"
+)
+
+// Clusters is what `hrun cluster list` shows.
+type Clusters struct {
+	Clusters []Cluster `json:"clusters"`
+}
+
+// A Cluster is one of them.
+type Cluster struct {
+	ID        string    `json:"cluster"`
+	Name      string    `json:"name"`
+	State     string    `json:"state"` // queued, running or ended
+	Scheduler string    `json:"scheduler"`
+	Master    string    `json:"master"`
+	Started   time.Time `json:"started"`
+	Requested int       `json:"requested"`
+	Nodes     int       `json:"nodes"`
+	Jobs      []string  `json:"jobs"`
+}
+
+// ListClusters describes the user's clusters, oldest first. Local runs have none to speak of.
+func ListClusters(ctx context.Context, home string, ended bool) (*Clusters, error) {
+	ids, err := cluster.IDs(vfs.OS{}, home)
+	list, errs := &Clusters{Clusters: []Cluster{}}, []error{err}
+	for _, id := range ids {
+		c, err := launch.OpenCluster(home, id)
+		if err != nil && !vfs.Missing(err) {
+			errs = append(errs, err)
+		}
+		if err != nil || c.Settings.Scheduler == "" {
+			continue
+		}
+		if dead := c.Buried(ctx); ended || !dead {
+			list.Clusters = append(list.Clusters, describeCluster(c, dead))
+		}
+	}
+	slices.SortFunc(list.Clusters, func(a, b Cluster) int { return a.Started.Compare(b.Started) })
+	return list, errors.Join(errs...)
+}
+
+func describeCluster(c *launch.Cluster, dead bool) Cluster {
+	row := Cluster{ID: c.ID, Name: c.Name, State: "queued", Scheduler: c.Settings.Scheduler, Started: c.Created, Requested: c.Settings.Cluster, Jobs: []string{}}
+	master, _ := c.Master()
+	if master != nil {
+		row.State, row.Master = "running", master.Name
+	}
+	if dead {
+		row.State = "ended"
+		return row
+	}
+	inbox, _ := c.Inbox()
+	row.Jobs = append(row.Jobs, inbox[cluster.Run]...)
+	if master == nil {
+		return row
+	}
+	if beat, err := c.Beat(master.Epoch); err == nil {
+		for _, node := range beat.Nodes {
+			if node.State == core.Active || node.State == core.Draining {
+				row.Nodes++
+			}
+		}
+	}
+	return row
+}
+
+// Write prints a table or one JSON object.
+func (c *Clusters) Write(w io.Writer, asJSON bool) error {
+	if asJSON {
+		return json.NewEncoder(w).Encode(c)
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "CLUSTER\tSTATE\tSCHEDULER\tMASTER\tNODES\tJOBS\tSTARTED\tNAME")
+	for _, row := range c.Clusters {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\n", row.ID, row.State, row.Scheduler, row.Master,
+			row.Nodes, row.Requested, len(row.Jobs), row.Started.Local().Format(time.DateTime), Printable(row.Name))
+	}
+	return table.Flush()
+}

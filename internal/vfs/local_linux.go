@@ -1,0 +1,23 @@
+package vfs
+
+import (
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+const zfsMagic = 0x2fc12fc1
+
+// onLocalDisk says whether path, or the nearest directory above it, is on a filesystem that is known to
+// have no cache of another machine's files.
+func onLocalDisk(path string) bool {
+	var info unix.Statfs_t
+	for unix.Statfs(path, &info) != nil && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	switch info.Type {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
+		return true
+	}
+	return false
+}
