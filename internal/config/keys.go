@@ -38,7 +38,7 @@ var keys = []key{
 	define("slots", count, func(s *Settings) *int { return &s.Slots }),
 	define("mem", scalar(parseMemory, formatSize), func(s *Settings) *int64 { return &s.Mem }),
 	define("time", duration, func(s *Settings) *time.Duration { return &s.Time }),
-	define("master", oneOf("here", "node"), func(s *Settings) *string { return &s.Master }),
+	define("master", oneOf("auto", "here", "node"), func(s *Settings) *string { return &s.Master }),
 	define("shuffle", oneOf("local", "shared"), func(s *Settings) *string { return &s.Shuffle }),
 	define("hdfs_root", text, func(s *Settings) *string { return &s.HDFSRoot }),
 	define("history_age", duration, func(s *Settings) *time.Duration { return &s.HistoryAge }),
