@@ -171,7 +171,7 @@ func (c *collector) sorted() (source, error) {
 	}
 	err := c.spill()
 	if err == nil {
-		c.merger, err = newMerger(c.config, c.runs, c.partitions, c.buffer.mem, c.output)
+		c.merger, err = newMerger(c.config, c.runs, c.buffer.mem, c.output)
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/hrun/hrun/internal/record"
@@ -41,11 +42,11 @@ func (e *expander) peek() (*item, error) {
 
 func (e *expander) Next() (*record.Record, error) {
 	if e.left == 0 {
-		if it, err := e.peek(); err != nil {
-			return nil, err
-		} else if it == nil {
-			return nil, io.EOF
+		it, err := e.source.next()
+		if it == nil {
+			return nil, cmp.Or(err, io.EOF)
 		}
+		e.item, e.left = it, it.count
 	}
 	e.left--
 	// Clipped, so that a program that appends to them cannot overwrite their neighbours.

@@ -1,8 +1,6 @@
 package shuffle
 
 import (
-	"bytes"
-	"math"
 	"math/bits"
 	"sync/atomic"
 
@@ -14,22 +12,22 @@ import (
 // Cursor i is leaf len(cursors)+i, and node n has the children 2n and 2n+1. Each node holds the loser of the
 // match between the winners below it, so when the overall winner moves on, only its own path is played again.
 type loserTree struct {
-	config        *Config
-	cursors       []cursor
-	nodes         []player // the first is the winner
-	started       bool
-	partitionBits uint
-	makeSortKey   order.SortKey
-	compare       func(a, b []byte) int // set if there is no sort key for the order
-	files         openFiles
+	config      *Config
+	cursors     []cursor
+	nodes       []player // the first is the winner
+	started     bool
+	makeSortKey order.SortKey
+	compare     func(a, b []byte) int // set if there is no sort key for the order
+	files       openFiles
+	base        []byte // holds a cursor's last sort key while it moves on
 
 	total    int64
 	consumed atomic.Int64
 }
 
-// A player is a cursor, with the partition and first bytes of its key, which decide most matches.
+// A player is a cursor, with the code of its key relative to the key that beat it.
 type player struct {
-	word, cursor uint64
+	code, cursor uint64
 }
 
 // open starts to merge segments, sharing mem between them.
@@ -40,7 +38,9 @@ func (t *loserTree) open(segments []Segment, mem space) error {
 	t.consumed.Store(0)
 	for i, s := range segments {
 		c := &t.cursors[i]
-		c.segment, c.buf = s, mem.take(int(min(s.Length, s.Largest+min(spare, readAhead))))
+		// Room for a whole number of blocks leaves little to carry over to the next read.
+		blocks := 1 + min(spare, readAhead)/max(1, s.Largest)
+		c.segment, c.buf = s, mem.take(int(min(s.Length, blocks*s.Largest)))
 		if t.config.Compress {
 			c.unpacked = mem.take(int(s.Largest))
 		}
@@ -57,8 +57,9 @@ func (t *loserTree) open(segments []Segment, mem space) error {
 // play fills in the nodes under n, and returns the winner there.
 func (t *loserTree) play(n int) (player, error) {
 	if leaf := n - len(t.cursors); leaf >= 0 {
-		_, err := t.advance(&t.cursors[leaf])
-		return player{t.word(&t.cursors[leaf]), uint64(leaf)}, err
+		t.cursors[leaf].partition = -1 // the base of the first codes
+		code, err := t.advance(&t.cursors[leaf])
+		return player{code, uint64(leaf)}, err
 	}
 	winner, err := t.play(2 * n)
 	if err != nil {
@@ -68,7 +69,9 @@ func (t *loserTree) play(n int) (player, error) {
 	if err != nil {
 		return player{}, err
 	}
-	if loser.word < winner.word || loser.word == winner.word && t.before(loser.cursor, winner.cursor) {
+	if loser.code == winner.code {
+		winner.cursor = t.breakTie(&loser, winner.cursor)
+	} else if loser.code < winner.code {
 		winner, loser = loser, winner
 	}
 	t.nodes[n] = loser
@@ -81,12 +84,12 @@ func (t *loserTree) next() (*item, error) {
 	}
 	c := &t.cursors[t.nodes[0].cursor]
 	if t.started && !c.done {
-		sameKey, err := t.advance(c)
+		code, err := t.advance(c)
 		if err != nil {
 			return nil, err
 		}
-		if !sameKey {
-			c = t.replay(t.word(c), t.nodes[0].cursor)
+		if code != equalCode { // or else it wins again
+			c = t.replay(code, t.nodes[0].cursor)
 		}
 	}
 	t.started = true
@@ -96,71 +99,103 @@ func (t *loserTree) next() (*item, error) {
 	return &c.item, nil
 }
 
-func (t *loserTree) replay(word, cursor uint64) *cursor {
-	nodes := t.nodes
-	for n := (cursor + uint64(len(nodes))) / 2; n > 0; n /= 2 {
-		other := &nodes[n]
-		// The outcome is a coin toss, so the players are swapped by a mask and not by a branch.
-		_, lost := bits.Sub64(other.word, word, 0)
-		if other.word == word && t.before(other.cursor, cursor) {
-			lost = 1
+func (t *loserTree) replay(code, cursor uint64) *cursor {
+	for n := (cursor + uint64(len(t.nodes))) / 2; ; n /= 2 {
+		if n, code, cursor = climb(t.nodes, n, code, cursor); n == 0 {
+			t.nodes[0].cursor = cursor
+			return &t.cursors[cursor]
 		}
-		words, cursors := (other.word^word)&-lost, (other.cursor^cursor)&-lost
-		other.word, other.cursor = other.word^words, other.cursor^cursors
-		word, cursor = word^words, cursor^cursors
+		cursor = t.breakTie(&t.nodes[n], cursor)
 	}
-	nodes[0].cursor = cursor
-	return &t.cursors[cursor]
 }
 
-// before decides a match between equal words.
-func (t *loserTree) before(i, j uint64) bool {
-	a, b := &t.cursors[i], &t.cursors[j]
-	var order int
+// climb plays matches from node n up, and returns the winner so far at the top or at the first tie.
+func climb(nodes []player, n, code, cursor uint64) (uint64, uint64, uint64) {
+	for ; n > 0 && nodes[n].code != code; n /= 2 {
+		// The outcome is a coin toss, so the players are swapped by a mask and not by a branch.
+		other := nodes[n]
+		_, lost := bits.Sub64(other.code, code, 0)
+		codes, cursors := (other.code^code)&-lost, (other.cursor^cursor)&-lost
+		nodes[n] = player{other.code ^ codes, other.cursor ^ cursors}
+		code, cursor = code^codes, cursor^cursors
+	}
+	return n, code, cursor
+}
+
+// breakTie decides between a node's player and a cursor with the same code. It returns the winner,
+// and leaves the loser in the node.
+func (t *loserTree) breakTie(node *player, cursor uint64) uint64 {
+	winner, loser := min(node.cursor, cursor), max(node.cursor, cursor)
+	first, second := &t.cursors[winner], &t.cursors[loser]
 	switch {
-	case a.done || b.done:
-		return b.done
+	case node.code == doneCode || node.code == equalCode:
 	case t.compare != nil:
-		order = t.compare(a.key, b.key)
-	case t.makeSortKey != nil:
-		order = bytes.Compare(a.sortKey, b.sortKey)
+		if t.compare(first.key, second.key) > 0 {
+			winner, loser = loser, winner
+		}
 	default:
-		order = bytes.Compare(a.key, b.key)
+		a, b := t.sortKey(first), t.sortKey(second)
+		shared := commonPrefix(a, b)
+		if shared < len(a) && (shared == len(b) || a[shared] > b[shared]) {
+			winner, loser, b = loser, winner, a
+		}
+		node.code = relativeCode(b, shared)
 	}
-	return order < 0 || order == 0 && i < j
+	node.cursor = loser
+	return winner
 }
 
-func (t *loserTree) advance(c *cursor) (sameKey bool, err error) {
+func (t *loserTree) sortKey(c *cursor) []byte {
+	if t.makeSortKey != nil {
+		return c.sortKey
+	}
+	return c.key
+}
+
+// advance moves a cursor on, and returns the code of its key relative to the one before. Where there is no sort
+// key, the code is that of the partition, or equalCode for a key that is known to repeat.
+func (t *loserTree) advance(c *cursor) (uint64, error) {
+	base, partition := t.sortKey(c), c.partition
 	if len(c.block) == 0 {
 		if c.done = c.consumed == c.segment.Length; c.done {
-			return false, nil
+			return doneCode, nil
 		}
-		if err := t.config.tick(); err != nil {
-			return false, err
+		if t.makeSortKey == nil {
+			t.base = append(t.base[:0], base...)
+			base = t.base
 		}
-		size, err := c.nextBlock(t.files)
-		if err != nil {
-			return false, c.segment.failure(err)
+		if err := t.nextBlock(c); err != nil {
+			return 0, err
 		}
-		t.consumed.Add(int64(size))
 	}
-	if sameKey, err = c.decode(); err != nil {
-		return false, c.segment.failure(err)
+	switch sameKey, err := c.decode(); {
+	case err != nil:
+		return 0, c.segment.failure(err)
+	case sameKey:
+		return equalCode, nil
 	}
-	return sameKey, nil
+	key := c.key
+	if t.makeSortKey != nil {
+		key = t.makeSortKey(t.base[:0], key)
+		c.sortKey, t.base = key, base
+	}
+	if c.partition != partition || t.compare != nil {
+		return partitionCode | uint64(c.partition), nil
+	}
+	if code := chunkCode(0, key); code != chunkCode(0, base) {
+		return code, nil
+	}
+	return relativeCode(key, commonPrefix(base, key)), nil
 }
 
-// word returns the word for a cursor's new key, and updates its sort key.
-func (t *loserTree) word(c *cursor) uint64 {
-	key := c.key
-	switch {
-	case c.done:
-		return math.MaxUint64
-	case t.compare != nil:
-		key = nil
-	case t.makeSortKey != nil:
-		c.sortKey = t.makeSortKey(c.sortKey[:0], key)
-		key = c.sortKey
+func (t *loserTree) nextBlock(c *cursor) error {
+	if err := t.config.tick(); err != nil {
+		return err
 	}
-	return uint64(c.partition)<<(64-t.partitionBits) | prefix(key)>>t.partitionBits
+	size, err := c.nextBlock(t.files)
+	if err != nil {
+		return c.segment.failure(err)
+	}
+	t.consumed.Add(int64(size))
+	return nil
 }

@@ -3,7 +3,6 @@ package shuffle
 import (
 	"cmp"
 	"io"
-	"math/bits"
 	"slices"
 
 	"github.com/hrun/hrun/internal/record"
@@ -11,7 +10,7 @@ import (
 
 const (
 	// readAhead is what a cursor buffers beyond one block, if memory allows. More would only crowd the cache.
-	readAhead = 48 << 10
+	readAhead = 56 << 10
 	// cursorOverhead is about what a cursor takes besides its buffers.
 	cursorOverhead = 320
 )
@@ -35,12 +34,12 @@ func Merge(config Config, sel Selection, segments []Segment) (*Merger, error) {
 	slices.SortStableFunc(segments, func(a, b Segment) int { return cmp.Compare(a.Map, b.Map) })
 	mem := space(slab.mem)
 	output := mem.take(outputSize(len(mem)))
-	merged, err := newMerger(c, segments, 1, mem, output)
+	merged, err := newMerger(c, segments, mem, output)
 	if err != nil {
 		slab.release()
 		return nil, err
 	}
-	m := &Merger{records: expander{source: merged}, merger: merged, slab: slab}
+	m := &Merger{records: expander{source: &merged.loserTree}, merger: merged, slab: slab}
 	if sel.HasFrom || sel.HasTo {
 		m.records.source = &selected{source: merged, config: c, rest: sel}
 	}
@@ -83,10 +82,9 @@ type merger struct {
 	passes []*scratchFile
 }
 
-// newMerger merges segments that hold up to the given number of partitions each.
-func newMerger(c *Config, segments []Segment, partitions int, mem space, output []byte) (_ *merger, err error) {
+func newMerger(c *Config, segments []Segment, mem space, output []byte) (_ *merger, err error) {
 	m := &merger{}
-	m.config, m.files, m.partitionBits = c, openFiles{}, uint(bits.Len(uint(partitions-1)))
+	m.config, m.files = c, openFiles{}
 	if m.makeSortKey = c.Order.SortKey(); m.makeSortKey == nil {
 		m.compare = c.Order.Compare
 	}

@@ -123,7 +123,7 @@ func TestARecordOfTheLimitPassesThroughLittleMemory(t *testing.T) {
 	const limit = 1 << 20
 	giant := strings.Repeat("x", limit)
 	rows := []row{{key: "b", value: giant[1:]}, {key: "a"}, {key: giant}, {key: "b", value: "after"}}
-	maps := [][]row{rows, rows, rows}
+	maps := [][]row{rows, {{key: giant[2:] + "y"}, {key: giant[2:] + "a"}, {key: giant[1:]}}, rows}
 	for _, c := range []Config{{}, {Compress: true}, {TotalOrder: true}} {
 		c.Partitions, c.MaxRecord, c.Memory = 2, limit, 64<<10
 		sameParts(t, [][]row{slices.Concat(shuffled(t, c, maps)...)}, [][]row{slices.Concat(model(c, maps)...)})
