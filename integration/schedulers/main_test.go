@@ -4,7 +4,6 @@
 package schedulers
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,10 +19,6 @@ import (
 const rootVariable = "SCHEDULERS_TEST_ROOT"
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == allocateCommand {
-		allocate()
-		return
-	}
 	if os.Getenv(rootVariable) != "" {
 		os.Exit(m.Run())
 	}
@@ -40,6 +35,7 @@ func runOnLogin() error {
 		return fmt.Errorf("is the test cluster up? %w", err)
 	}
 	root := strings.TrimSpace(string(made))
+	defer os.RemoveAll(root)
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -47,6 +43,10 @@ func runOnLogin() error {
 	binary := filepath.Join(root, "test")
 	if err := exec.Command("install", self, binary).Run(); err != nil {
 		return err
+	}
+	// The race detector's own reservations would not fit under an address-space limit.
+	if text, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", root, "./testdata/allocate").CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, text)
 	}
 	args := []string{"run", "env", rootVariable + "=" + root, binary}
 	for _, arg := range os.Args[1:] {
@@ -56,7 +56,7 @@ func runOnLogin() error {
 	}
 	cmd := exec.Command("../testcluster", args...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	return errors.Join(cmd.Run(), os.RemoveAll(root))
+	return cmd.Run()
 }
 
 func backend(s scheduler.Scheduler) schedulertest.Backend {

@@ -4,12 +4,9 @@ package schedulers
 
 import (
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -44,24 +41,9 @@ func TestGridEngineAsksForLoadValueInFull(t *testing.T) {
 	}
 }
 
-// allocateCommand makes the test binary a Go program that serves HTTP and holds 512 MiB.
-const allocateCommand = "allocate"
-
-func allocate() {
-	if listener, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
-		go func() { _ = http.Serve(listener, nil) }()
-	}
-	var held [][]byte
-	for range 32 {
-		held = append(held, make([]byte, 16<<20))
-	}
-	runtime.KeepAlive(held)
-	fmt.Println("held=512M")
-}
-
 func TestGoProgramGetsItsMemoryUnderHVmem(t *testing.T) {
 	b := gridEngine()
-	ticket := os.Args[0] + " " + allocateCommand + " 2>&1 | head -n 3; echo done"
+	ticket := b.Root + "/allocate 2>&1 | head -n 3; echo done"
 	request := b.Request(t, 1, ticket)
 	request.Memory = 512 << 20
 	wantValues(t, report(t, b, request), map[string]string{"held": "512M"})
