@@ -109,7 +109,7 @@ func TestAHostThatAnswersAgainHasItsNodeBack(t *testing.T) {
 }
 
 func TestARefusedLoginNeverMeansGone(t *testing.T) {
-	_, other := sshtest.NewKey(t)
+	other := sshtest.NewKey(t)
 	server := sshtest.NewUser(t).Serve(t, sshtest.Options{Accepts: other.PublicKey()})
 	submission := scheduler.Submission{Name: "old", Dir: t.TempDir()}
 	n := plant(t, submission, 1, server.Address, bystander(t).Process.Pid)

@@ -109,13 +109,17 @@ func TestAHundredHostsBehindMaxStartups(t *testing.T) {
 
 func TestAServerThatDropsLoginsIsTriedAgain(t *testing.T) {
 	withBothClients(t, func(t *testing.T, c client) {
-		d := newSite(t).serve("MaxStartups 2")
-		r := newRequest(t, sharedDir(t), 0, "")
-		r.submit(t, c.on(t, d.host("box[1-5]")))
-		wantWarnings(t, r)
-		if d.count(t, "MaxStartups") == 0 {
-			t.Error("the server dropped no connection")
-		}
+		d := newSite(t).serve("MaxStartups 1")
+		unfinished, err := net.Dial("tcp", d.host("127.0.0.1"))
+		must(t, err)
+		r, hosts, result := newRequest(t, sharedDir(t), 1, ""), c.on(t, d.host("box")), make(chan error, 1)
+		go func() {
+			_, err := hosts.Submit(t.Context(), r.Request)
+			result <- err
+		}()
+		d.await(t, "past MaxStartups")
+		unfinished.Close()
+		must(t, <-result)
 	})
 }
 

@@ -66,6 +66,15 @@ func (d sshd) host(name string) string { return fmt.Sprintf("%s:%d", name, d.por
 
 func (d sshd) count(t *testing.T, phrase string) int { return strings.Count(read(t, d.log), phrase) }
 
+func (d sshd) await(t *testing.T, phrase string) {
+	schedulertest.Await(t, func() error {
+		if d.count(t, phrase) == 0 {
+			return fmt.Errorf("sshd has not said %q: %s", phrase, read(t, d.log))
+		}
+		return nil
+	})
+}
+
 // serve starts a server with these lines of configuration, with DIR for the site.
 func (s *site) serve(lines ...string) sshd {
 	t := s.t
@@ -89,12 +98,7 @@ PidFile none
 LogLevel VERBOSE
 Subsystem sftp /usr/lib/openssh/sftp-server`, d.port), "DIR", s.dir))
 	s.daemon("/usr/sbin/sshd", "-D", "-f", config, "-E", d.log)
-	schedulertest.Await(t, func() error {
-		if d.count(t, "Server listening") == 0 {
-			return fmt.Errorf("sshd has not started: %s", read(t, d.log))
-		}
-		return nil
-	})
+	d.await(t, "Server listening")
 	return d
 }
 

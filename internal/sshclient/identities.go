@@ -43,8 +43,8 @@ func identities(ctx context.Context, s *settings, unlock func(path string, pem [
 			ready = append(ready, held[i])
 		} else if isEncrypted && public != nil {
 			locked = append(locked, lockedKey{public, func() (ssh.Signer, error) { return unlock(path, pem) }})
-		} else if isEncrypted {
-			// An old PEM file hides even its public half.
+		} else if isEncrypted && len(held)+len(ready) == 0 {
+			// An old PEM file hides even its public half, so it may be one of the agent's.
 			if key, err := unlock(path, pem); err == nil {
 				locked = append(locked, key)
 			}

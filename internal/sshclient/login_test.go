@@ -27,7 +27,7 @@ func TestConfigurationIsReadWithoutTheSSHProgram(t *testing.T) {
 }
 
 func TestARejectedKeyIsNotTriedAgain(t *testing.T) {
-	_, other := sshtest.NewKey(t)
+	other := sshtest.NewKey(t)
 	server := sshtest.NewUser(t).Serve(t, sshtest.Options{Accepts: other.PublicKey()})
 	host := hostAt(t, newClient(t), server.Address)
 	for range 3 {
@@ -45,8 +45,8 @@ func TestAProxyJumpLoopIsRefused(t *testing.T) {
 }
 
 func TestHostKeys(t *testing.T) {
-	_, key := sshtest.NewKey(t)
-	_, other := sshtest.NewKey(t)
+	key := sshtest.NewKey(t)
+	other := sshtest.NewKey(t)
 	public := func(s ssh.Signer) string { return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(s.PublicKey()))) }
 	for _, test := range []struct{ name, known, config, refusal string }{
 		{"among malformed lines", "rubbish\nHOST ssh-rsa AAAA\nHOST " + public(key) + "\r", "", ""},
@@ -75,7 +75,7 @@ func TestHostKeys(t *testing.T) {
 
 func TestANewHostKeyIsRecordedWhereConfigured(t *testing.T) {
 	user := sshtest.NewUser(t)
-	_, key := sshtest.NewKey(t)
+	key := sshtest.NewKey(t)
 	server := user.Serve(t, sshtest.Options{HostKey: key})
 	must(t, os.WriteFile(filepath.Join(user.Dir, "known_hosts"), []byte("# no last newline"), 0o600))
 	user.Append(t, "config", "StrictHostKeyChecking accept-new\nHashKnownHosts yes")
@@ -90,8 +90,8 @@ func TestANewHostKeyIsRecordedWhereConfigured(t *testing.T) {
 func TestAHostCertificateMustNameTheHost(t *testing.T) {
 	user := sshtest.NewUser(t)
 	for principal, valid := range map[string]bool{"127.0.0.1": true, "elsewhere": false} {
-		_, authority := sshtest.NewKey(t)
-		_, key := sshtest.NewKey(t)
+		authority := sshtest.NewKey(t)
+		key := sshtest.NewKey(t)
 		certificate := &ssh.Certificate{Key: key.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{principal}, ValidBefore: ssh.CertTimeInfinity}
 		must(t, certificate.SignCert(rand.Reader, authority))
 		certified, err := ssh.NewCertSigner(certificate, key)
@@ -127,4 +127,13 @@ func TestPassphraseIsAskedOnceAndOnlyIfNeeded(t *testing.T) {
 	if len(answers) != 0 {
 		t.Errorf("the answers %q are left", answers)
 	}
+}
+
+func TestAnEncryptedKeyWithoutItsPublicHalf(t *testing.T) {
+	user := sshtest.NewUser(t)
+	key := user.WriteKey(t, "id_rsa", "secret")
+	must(t, os.Remove(filepath.Join(user.Dir, "id_rsa.pub")))
+	client := newClient(t)
+	client.transport.(*builtin).keyring.ask = func(context.Context, string) ([]byte, error) { return []byte("secret"), nil }
+	wantOutput(t, hostAt(t, client, user.Serve(t, sshtest.Options{Accepts: key.PublicKey()}).Address), "echo in", "in")
 }

@@ -2,7 +2,6 @@ package sshclient
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -44,12 +43,12 @@ func (k *keyring) decrypt(ctx context.Context, path string, pem []byte) (ssh.Sig
 		if len(passphrase) == 0 {
 			return nil, errors.New("no passphrase was given")
 		}
-		key, err := ssh.ParsePrivateKeyWithPassphrase(pem, passphrase)
-		if !errors.Is(err, x509.IncorrectPasswordError) {
-			return key, err
+		// With an old PEM file, a wrong passphrase can give any error.
+		if key, err := ssh.ParsePrivateKeyWithPassphrase(pem, passphrase); err == nil {
+			return key, nil
 		}
 	}
-	return nil, errors.New("the passphrase is wrong")
+	return nil, errors.New("the passphrase is wrong, or the key's cipher is not supported")
 }
 
 func askTerminal(ctx context.Context, prompt string) ([]byte, error) {

@@ -61,7 +61,7 @@ func (u *User) Serve(t *testing.T, options Options) *Server {
 		s.Accepts = u.Key.PublicKey()
 	}
 	if s.HostKey == nil {
-		_, s.HostKey = NewKey(t)
+		s.HostKey = NewKey(t)
 		u.Append(t, "known_hosts", knownhosts.Line([]string{s.Address}, s.HostKey.PublicKey()))
 	}
 	s.config = &ssh.ServerConfig{PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {

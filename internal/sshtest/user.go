@@ -2,7 +2,11 @@
 package sshtest
 
 import (
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
 	"encoding/pem"
 	"os"
 	"os/exec"
@@ -33,7 +37,7 @@ func NewUser(t *testing.T) *User {
 	t.Setenv("PATH", bin)
 	t.Setenv("HOME", home)
 	t.Setenv("SSH_AUTH_SOCK", "")
-	u.Key = u.WriteKey(t, "id_ed25519", "")
+	u.Key = u.WriteKey(t, "id_ecdsa", "")
 	u.Append(t, "known_hosts", "")
 	return u
 }
@@ -49,23 +53,30 @@ func (u *User) Append(t *testing.T, name, line string) {
 
 // WriteKey saves a new key in ~/.ssh, encrypted if there is a passphrase.
 func (u *User) WriteKey(t *testing.T, name, passphrase string) ssh.Signer {
-	private, key := NewKey(t)
-	block, err := ssh.MarshalPrivateKey(private, "")
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	der, err := x509.MarshalECPrivateKey(private)
+	must(t, err)
+	block := &pem.Block{Type: "EC PRIVATE KEY", Bytes: der}
 	if passphrase != "" {
-		block, err = ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte(passphrase))
+		//nolint:staticcheck // OpenSSH's own format takes seconds to unlock under the race detector
+		block, err = x509.EncryptPEMBlock(rand.Reader, block.Type, der, []byte(passphrase), x509.PEMCipherAES128)
+		must(t, err)
 	}
+	key, err := ssh.NewSignerFromKey(private)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(u.Dir, name), pem.EncodeToMemory(block), 0o600))
+	must(t, os.WriteFile(filepath.Join(u.Dir, name+".pub"), ssh.MarshalAuthorizedKey(key.PublicKey()), 0o600))
 	return key
 }
 
 // NewKey makes a key for a user, host or authority.
-func NewKey(t *testing.T) (ed25519.PrivateKey, ssh.Signer) {
+func NewKey(t *testing.T) ssh.Signer {
 	_, private, err := ed25519.GenerateKey(nil)
 	must(t, err)
 	key, err := ssh.NewSignerFromKey(private)
 	must(t, err)
-	return private, key
+	return key
 }
 
 func must(t *testing.T, err error) {
