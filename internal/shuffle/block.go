@@ -29,6 +29,8 @@ const (
 
 	// defaultBlockSize is small, because a merge holds a block of every segment.
 	defaultBlockSize = 16 << 10
+	// largestPacked keeps a giant record from being held twice.
+	largestPacked = 1 << 20
 	// transferSize is how much is read or written at a time, if memory allows.
 	transferSize = 256 << 10
 )

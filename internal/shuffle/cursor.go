@@ -4,7 +4,7 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/hrun/hrun/internal/record"
 )
@@ -103,12 +103,11 @@ func (c *cursor) nextBlock(files openFiles) (int, error) {
 		return 0, errDamaged
 	}
 	if label&packedBit != 0 {
-		if length, err := s2.DecodedLen(body); err != nil || length > len(c.unpacked) {
+		length, err := lz4.UncompressBlock(body, c.unpacked)
+		if err != nil {
 			return 0, errDamaged
 		}
-		if body, err = s2.Decode(c.unpacked, body); err != nil {
-			return 0, errDamaged
-		}
+		body = c.unpacked[:length]
 	}
 	c.block, c.partition = body, int(label&^packedBit)
 	c.window, c.consumed = c.window[size:], c.consumed+int64(size)

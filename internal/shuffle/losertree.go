@@ -42,7 +42,7 @@ func (t *loserTree) open(segments []Segment, mem space) error {
 		blocks := 1 + min(spare, readAhead)/max(1, s.Largest)
 		c.segment, c.buf = s, mem.take(int(min(s.Length, blocks*s.Largest)))
 		if t.config.Compress {
-			c.unpacked = mem.take(int(s.Largest))
+			c.unpacked = mem.take(int(min(s.Largest, largestPacked)))
 		}
 		t.total += s.Length
 	}

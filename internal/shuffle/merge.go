@@ -145,7 +145,7 @@ func (m *merger) close() {
 func need(c *Config, s Segment) int64 {
 	size := cursorOverhead + min(s.Length, s.Largest)
 	if c.Compress {
-		size += s.Largest
+		size += min(s.Largest, largestPacked)
 	}
 	return size
 }

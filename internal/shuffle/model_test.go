@@ -193,13 +193,13 @@ func sameParts(t testing.TB, got, want [][]row) {
 	}
 }
 
-func wantFailure(t testing.TB, err error, cause job.Cause) *job.Failure {
+func wantFailure(t testing.TB, err error, cause job.Cause) job.Failure {
 	t.Helper()
 	var f *job.Failure
 	if !errors.As(err, &f) || f.Cause != cause {
 		t.Fatalf("error is %#v, want a failure of cause %q", err, cause)
 	}
-	return f
+	return *f
 }
 
 // sum folds whole numbers, and passes other values.

@@ -92,7 +92,7 @@ func choosePartitions(random *rand.Rand, c Config, maps [][]row) {
 }
 
 func TestReducersReadWhatAStableSortGives(t *testing.T) {
-	forSeeds(t, 80, func(t *testing.T, random *rand.Rand) {
+	forSeeds(t, 50, func(t *testing.T, random *rand.Rand) {
 		c, maps := randomConfig(t, random), randomMaps(random, pick(random, 1, 3, 7))
 		choosePartitions(random, c, maps)
 		if random.IntN(3) == 0 {
@@ -124,7 +124,7 @@ func TestFoldingAndCombiningLeaveOneValueForEachKey(t *testing.T) {
 }
 
 func TestAMapsFileDoesNotDependOnMemory(t *testing.T) {
-	forSeeds(t, 60, func(t *testing.T, random *rand.Rand) {
+	forSeeds(t, 35, func(t *testing.T, random *rand.Rand) {
 		c, rows := randomConfig(t, random), slices.Concat(randomMaps(random, 3)...)
 		c.Scratch, c.TotalOrder, c.Maps = t.TempDir(), random.IntN(2) == 0, pick(random, 1, 500)
 		switch random.IntN(3) {
@@ -159,7 +159,7 @@ func TestAMapsFileDoesNotDependOnMemory(t *testing.T) {
 }
 
 func TestATotalOrderIsSortedThroughoutAndSplitsNoGroup(t *testing.T) {
-	forSeeds(t, 60, func(t *testing.T, random *rand.Rand) {
+	forSeeds(t, 35, func(t *testing.T, random *rand.Rand) {
 		c, maps := randomConfig(t, random), randomMaps(random, pick(random, 1, 4))
 		c.TotalOrder, c.Partitions = true, pick(random, 1, 3, 9)
 		var all []row

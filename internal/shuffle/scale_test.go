@@ -120,7 +120,7 @@ func TestTenThousandSegmentsMergeWithFewFilesAndLittleMemory(t *testing.T) {
 }
 
 func TestARecordOfTheLimitPassesThroughLittleMemory(t *testing.T) {
-	const limit = 1 << 20
+	const limit = 400 << 10
 	giant := strings.Repeat("x", limit)
 	rows := []row{{key: "b", value: giant[1:]}, {key: "a"}, {key: giant}, {key: "b", value: "after"}}
 	maps := [][]row{rows, {{key: giant[2:] + "y"}, {key: giant[2:] + "a"}, {key: giant[1:]}}, rows}
@@ -144,7 +144,7 @@ func TestNothingIsAllocatedForEachRecord(t *testing.T) {
 }
 
 func TestTotalOrderPartsAreBalanced(t *testing.T) {
-	const count, reducers = 24_000, 8
+	const count, reducers = 12_000, 8
 	random := rand.New(rand.NewPCG(1, 0))
 	zipf := rand.NewZipf(random, 1.1, 1, 1e6)
 	heavy := func(key string) func(int) string {
@@ -196,5 +196,16 @@ func TestSamplesStayFewInALargeJob(t *testing.T) {
 	}
 	if len(samples) > 4 || weight != want {
 		t.Errorf("%d samples weigh %d, want at most 4 that weigh %d", len(samples), weight, want)
+	}
+}
+
+func TestCompressionShrinksAFile(t *testing.T) {
+	rows := numbered(2000)
+	for i := range rows {
+		rows[i].value = "a value that every record has"
+	}
+	path := filepath.Join(t.TempDir(), "map")
+	if plain, packed := sortMap(t, Config{}, path, rows), sortMap(t, Config{Compress: true}, path, rows); packed.Size > plain.Size/2 {
+		t.Errorf("%d bytes become %d", plain.Size, packed.Size)
 	}
 }

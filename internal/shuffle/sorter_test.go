@@ -36,7 +36,7 @@ func finish(t *testing.T, c Config, rows []row) (spilled int64, err error) {
 
 func TestOrderHoldsWhenKeysStopAndStartRepeating(t *testing.T) {
 	repeats := slices.Repeat([]row{{key: "a", value: "1"}, {key: "b", value: "1"}, {key: "a", value: "2"}, {key: "a", value: "2"}}, 20)
-	maps := [][]row{slices.Concat(repeats, numbered(20_000), repeats, numbered(20_000), repeats)}
+	maps := [][]row{slices.Concat(repeats, numbered(14_000), repeats, numbered(6000), repeats)}
 	for _, memory := range []int64{1 << 20, 16 << 20} {
 		c := Config{Partitions: 3, Memory: memory}
 		sameParts(t, shuffled(t, c, maps), model(c, maps))

@@ -3,10 +3,10 @@ package shuffle
 import (
 	"bytes"
 	"encoding/binary"
-	"hash/crc32"
 	"math/bits"
+	"slices"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/hrun/hrun/internal/record"
 )
@@ -22,6 +22,7 @@ type writer struct {
 	buf     []byte
 	written int64 // bytes before buf
 	start   int   // of the open block in buf
+	packer  *lz4.Compressor
 	packed  []byte
 
 	// The latest record, within buf. No block is open if count is zero.
@@ -32,7 +33,7 @@ type writer struct {
 
 	records  uint64
 	largest  int    // block, before compression
-	checksum uint64 // of all blocks, before compression
+	checksum uint64 // of all blocks
 }
 
 // outputSize is the part of some memory to use for writing.
@@ -113,22 +114,26 @@ func (w *writer) endBlock() {
 	}
 	block, label := w.buf[w.start:], uint32(w.partition)
 	w.largest = max(w.largest, len(block))
-	var checksum uint32
-	if body := block[headerSize:]; w.config.Compress {
-		// The packed bytes may differ between processors, so they cannot identify the records.
-		checksum = crc32.Update(label, castagnoli, body)
-		if s2.MaxEncodedLen(len(body)) > 0 {
-			if w.packed = s2.Encode(w.packed[:cap(w.packed)], body); len(w.packed) < len(body) {
-				w.buf = append(w.buf[:w.start+headerSize], w.packed...)
-				block, label = w.buf[w.start:], label|packedBit
-			}
-		}
+	if w.config.Compress && w.pack(block[headerSize:]) {
+		w.buf = append(w.buf[:w.start+headerSize], w.packed...)
+		block, label = w.buf[w.start:], label|packedBit
 	}
 	seal(block, label, w.written+int64(w.start))
-	if !w.config.Compress {
-		checksum = binary.LittleEndian.Uint32(block)
+	w.checksum, w.count = mix(w.checksum+uint64(binary.LittleEndian.Uint32(block))), 0
+}
+
+// pack compresses records into packed, and says whether they shrank. LZ4 gives the same bytes on every processor.
+func (w *writer) pack(body []byte) bool {
+	if len(body) > largestPacked {
+		return false
 	}
-	w.checksum, w.count = mix(w.checksum+uint64(checksum)), 0
+	if w.packer == nil {
+		w.packer = new(lz4.Compressor)
+	}
+	w.packed = slices.Grow(w.packed[:0], len(body))
+	size, err := w.packer.CompressBlock(body, w.packed[:len(body)-1])
+	w.packed = w.packed[:size]
+	return err == nil && size > 0
 }
 
 // addIndexBlock appends a block that holds no records.
