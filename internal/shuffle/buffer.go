@@ -36,9 +36,8 @@ const (
 	wordWidth    = 7
 	keyGoesOn    = 0xff
 
-	// Memory is prefetched this many bytes before it is written, and this many records before it is read.
-	writeAhead = 1 << 10
-	lookahead  = 12
+	// lookahead is how many records before its turn one is prefetched.
+	lookahead = 12
 )
 
 func (b *buffer) reset(partitions int) {
@@ -80,7 +79,6 @@ func (b *buffer) add(partition int, sortKey []byte, r *record.Record) {
 func (b *buffer) put(sortKey, value []byte, form record.Form) (offset uint32) {
 	offset = uint32(b.used)
 	mem := b.mem[offset:]
-	prefetch(unsafe.Pointer(&mem[min(writeAhead, len(mem)-1)]), cacheLine)
 	binary.LittleEndian.PutUint64(mem, uint64(len(sortKey))|uint64(len(value))<<33|uint64(form)<<32)
 	size := recordHeader + copy(mem[recordHeader:], sortKey)
 	size += copy(mem[size:], value)
