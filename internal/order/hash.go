@@ -6,7 +6,13 @@ import (
 	"unicode/utf8"
 )
 
-func modulo(hash int32, n int) int { return int(uint32(hash&math.MaxInt32) % uint32(n)) }
+func modulo(hash int32, n int) int {
+	hash &= math.MaxInt32
+	if n&(n-1) == 0 {
+		return int(hash) & (n - 1) // spares a division
+	}
+	return int(uint32(hash) % uint32(n))
+}
 
 // hashBytes continues Hadoop's hash, which takes bytes as signed.
 func hashBytes(hash int32, data []byte) int32 {

@@ -64,6 +64,11 @@ func New(p job.Properties) (*Order, error) {
 	return o, r.Err()
 }
 
+// NamesPartitionFields says whether the properties partition by some fields of the key.
+func NamesPartitionFields(p job.Properties) bool {
+	return p[job.PropPartitionOptions] != "" || p[propPartitionFields] != ""
+}
+
 // partitioner returns the hash of keys, or nil for that of Text.
 func partitioner(r *job.PropertyReader, class keyClass) (func([]byte) int32, error) {
 	name := r.String(job.PropPartitioner, "")

@@ -67,7 +67,7 @@ func Configure(spec *job.Spec) (Config, error) {
 		Memory:       defaultMemory,
 		sharedOutput: spec.SharedShuffle,
 	}
-	if c.TotalOrder && (spec.OwnPartitioner || r.String(job.PropPartitionOptions, "") != "") {
+	if c.TotalOrder && (spec.OwnPartitioner || order.NamesPartitionFields(properties)) {
 		return Config{}, errors.New("--total-order chooses each key's reducer itself; drop either it or the partitioner")
 	}
 	return c, r.Err()

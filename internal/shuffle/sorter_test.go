@@ -179,9 +179,11 @@ func TestConfigureReadsTheSpec(t *testing.T) {
 	if err != nil || c.Maps != 2 || c.Partitions != 3 || !c.TotalOrder || !c.Compress || c.MaxRecord != 99 {
 		t.Errorf("%+v, %v", c, err)
 	}
-	spec.Properties[job.PropPartitionOptions] = "-k1,1"
-	if _, err := Configure(spec); err == nil {
-		t.Error("a total order with a partitioner is accepted")
+	for name, value := range map[string]string{job.PropPartitionOptions: "-k1,1", "num.key.fields.for.partition": "1"} {
+		spec.Properties = job.Properties{job.PropTotalOrder: "true", name: value}
+		if _, err := Configure(spec); err == nil {
+			t.Errorf("a total order with %s is accepted", name)
+		}
 	}
 }
 
