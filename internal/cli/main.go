@@ -39,6 +39,9 @@ func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)
 
 // Main runs the command in os.Args and returns its exit status.
 func Main(options Options) int {
+	if len(os.Args) > 1 && isPerlScript(os.Args[1]) && options.Define == nil {
+		return conclude(execPerl(os.Args[1], os.Args[2:]))
+	}
 	root := newRoot(options)
 	root.SetArgs(normalize(root, os.Args[1:]))
 	return conclude(root.Execute())
@@ -63,6 +66,7 @@ func newRoot(options Options) *cobra.Command {
 		newKillCommand(),
 		newCleanCommand(),
 		newCatCommand(),
+		newPerlLibCommand(),
 		newNodeCommand(),
 	)
 	root.InitDefaultHelpCmd()

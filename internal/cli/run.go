@@ -67,6 +67,8 @@ func (o *runOptions) request(args []string) (request launch.Request, err error) 
 		err = perljob.Describe(o.perlJob, &request.Spec)
 	} else if o.Define != nil {
 		err = o.Define(&request.Spec)
+	} else {
+		err = refuseScriptAsInput(&request.Spec)
 	}
 	if err != nil {
 		return request, launch.Wrong("%w", err)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/hrun/hrun/internal/launch"
 )
@@ -18,7 +19,9 @@ type signalWatch struct {
 
 func watchSignals() *signalWatch {
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(interrupted, stop) // A second Ctrl-C ends the process at once.
+	// A second Ctrl-C ends the process at once. One that follows closely is the first again, passed on by
+	// a Perl script or by timeout(1).
+	context.AfterFunc(interrupted, func() { time.AfterFunc(time.Second, stop) })
 	// A closed pipe or terminal must not end a job. Ignoring the signal instead would pass on to tasks.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	w := &signalWatch{interrupted: interrupted, hungUp: interrupted}

@@ -16,7 +16,7 @@ our @CARP_NOT = qw(Hadoop::Runner);
 # hrun sets this when it starts the script itself.
 our $HRUN;
 
-use constant { DESCRIPTION_VERSION => 1, STATUS_REFUSED => 2 };
+use constant { DESCRIPTION_VERSION => 1, STATUS_REFUSED => 2, STATUS_INTERRUPTED => 130 };
 
 # Remembers how the script was started, so that tasks can start it in the same way.
 sub new {
@@ -110,8 +110,8 @@ sub _run_passing_signals {
     kill $signal, $child if $signal;
     1 while waitpid($child, 0) < 0 && $! == POSIX::EINTR;
     return 128 + ($? & 127) if $? & 127;
-    # After a hang-up hrun leaves the job running, so the script must not take it for done.
-    return $? >> 8 || ($signal ? 128 + POSIX->can("SIG$signal")->() : 0);
+    # An interrupt ends the script even if it came too late to end the job.
+    return $? >> 8 || ($signal && $signal ne 'HUP' ? STATUS_INTERRUPTED : 0);
 }
 
 # An uncaught die exits with $!, or else with the status in $?. A script that catches it can read that too.
