@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"hash/crc32"
 	"strconv"
 	"strings"
 )
@@ -57,3 +58,6 @@ type AttemptID struct {
 func (a AttemptID) Number() int { return max(a.Term-1, 0)*1000 + a.Try }
 
 func (a AttemptID) String() string { return fmt.Sprintf("%s.%d.%d", a.Task, a.Term, a.Try) }
+
+// HadoopID is the job's id in the shape that programs written for Hadoop take apart.
+func (s *Spec) HadoopID() string { return fmt.Sprintf("job_%d_0001", crc32.ChecksumIEEE([]byte(s.ID))) }

@@ -1,0 +1,145 @@
+// Package archive unpacks zip, jar, tar and gzipped tar files into a directory that they cannot leave.
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/dustin/go-humanize"
+)
+
+// maxEntries bounds the inodes that an archive of empty files could take.
+const maxEntries = 1_000_000
+
+// ErrTooLarge is in the error for an archive that unpacks to more than the limit.
+var ErrTooLarge = errors.New("its contents are larger than the limit")
+
+// A Refusal is a fault of the archive, not of the disk.
+type Refusal struct{ error }
+
+func (r *Refusal) Unwrap() error { return r.error }
+
+func refusef(format string, args ...any) error { return &Refusal{fmt.Errorf(format, args...)} }
+
+// An entry is a file, directory or link. Others, such as devices, are left out.
+type entry struct {
+	name     string
+	mode     fs.FileMode
+	size     int64
+	link     string
+	hardLink bool
+	open     func() (io.ReadCloser, error)
+}
+
+// Check looks for what Unpack would refuse, as far as the archive's list of entries shows it.
+func Check(file string, limit int64) error {
+	return walkChecked(file, limit, func(entry) error { return nil })
+}
+
+// Unpack makes dir and fills it with at most limit bytes. Files are read-only, and keep their execute bit.
+func Unpack(file, dir string, limit int64) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var links []entry
+	err = walkChecked(file, limit, func(e entry) error {
+		if e.link != "" {
+			links = append(links, e)
+		}
+		return blame(create(root, e))
+	})
+	if err != nil {
+		return err
+	}
+	// Links that each seem to stay inside may lead outside through one another.
+	for _, e := range links {
+		if _, err := root.Stat(e.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return leaves(e)
+		}
+	}
+	return nil
+}
+
+// blame makes a Refusal of any error but those of the disk.
+func blame(err error) error {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	switch {
+	case err == nil:
+		return nil
+	case !ok, errno == syscall.EEXIST, errno == syscall.ENOTDIR, errno == syscall.ENOENT, errno == syscall.ELOOP:
+		return &Refusal{err}
+	}
+	return err
+}
+
+func leaves(e entry) error {
+	return refusef("the link %q to %q leads outside the archive; pack what it points to instead (tar -h)", e.name, e.link)
+}
+
+func walkChecked(file string, limit int64, visit func(entry) error) error {
+	entries, room := 0, limit
+	return walk(file, func(e entry) error {
+		e.name = filepath.Clean(e.name)
+		target := e.link
+		if !e.hardLink {
+			target = filepath.Join(filepath.Dir(e.name), e.link)
+		}
+		switch entries++; {
+		case !filepath.IsLocal(e.name):
+			return refusef("the entry %q lies outside the archive's directory; pack it with relative paths", e.name)
+		case e.link != "" && (filepath.IsAbs(e.link) || !filepath.IsLocal(target)):
+			return leaves(e)
+		case entries > maxEntries:
+			return refusef("it has more than the limit of %d entries", maxEntries)
+		case e.size < 0 || e.size > room:
+			return refusef("%w of %s", ErrTooLarge, humanize.IBytes(uint64(limit)))
+		}
+		room -= e.size
+		return visit(e)
+	})
+}
+
+func create(root *os.Root, e entry) error {
+	if e.mode.IsDir() {
+		return root.MkdirAll(e.name, 0o700)
+	}
+	if err := root.MkdirAll(filepath.Dir(e.name), 0o700); err != nil {
+		return err
+	}
+	// A later entry of the same name replaces an earlier one.
+	if err := root.Remove(e.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	switch {
+	case e.hardLink:
+		return root.Link(e.link, e.name)
+	case e.link != "":
+		return root.Symlink(e.link, e.name)
+	case !e.mode.IsRegular():
+		return nil
+	}
+	in, err := e.open()
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := root.OpenFile(e.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400|e.mode&0o100)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in) // both readers fail rather than go past the entry's size
+	if closeErr := out.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+// Package command understands the programs that are given as commands: how their text becomes a
+// process, why one cannot start, and how records pass over their standard input and output.
+package command
+
+import (
+	"errors"
+	"strings"
+)
+
+// A Command is parsed text.
+type Command struct {
+	// Words are those whose value is known without running anything. Unless NeedsShell, they are the
+	// process's arguments.
+	Words      []Word
+	NeedsShell bool
+
+	text string
+	// stages are the parts of pipelines that write to another.
+	stages []span
+	// substitutes says that there is a >(process).
+	substitutes bool
+}
+
+// A Word is an argument without its quotes.
+type Word struct {
+	Text string
+	// Program marks the name of a program that starts before anything could change PATH or directory.
+	Program bool
+	span
+}
+
+type span struct{ start, end int }
+
+// Parse reads a shell command or, for Hadoop Streaming, words that no shell sees.
+func Parse(text string, streaming bool) (*Command, error) {
+	parse := parseShell
+	if streaming {
+		parse = parseStreaming
+	}
+	c, err := parse(text)
+	if err == nil && !c.NeedsShell && len(c.Words) == 0 {
+		err = errors.New("the command is empty")
+	}
+	if strings.Contains(text, "\x00") {
+		err = errors.New("the command holds a NUL byte")
+	}
+	return c, err
+}
+
+// parseStreaming splits at spaces and at quotes, which end a word whether they open or close.
+func parseStreaming(text string) (*Command, error) {
+	c := &Command{text: text}
+	for ends := ` "'`; text != ""; {
+		end := strings.IndexAny(text, ends)
+		if end < 0 {
+			end, text = len(text), text+" "
+		}
+		if end > 0 {
+			c.Words = append(c.Words, Word{Text: text[:end], Program: len(c.Words) == 0})
+		}
+		if len(ends) == 1 || text[end] == ' ' {
+			ends = ` "'`
+		} else {
+			ends = text[end : end+1]
+		}
+		text = text[end+1:]
+	}
+	return c, nil
+}
+
+// Args are the arguments of a command that needs no shell, each passed through replace.
+func (c *Command) Args(replace func(Word) string) []string {
+	args := make([]string, len(c.Words))
+	for i, word := range c.Words {
+		args[i] = replace(word)
+	}
+	return args
+}

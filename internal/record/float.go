@@ -1,0 +1,31 @@
+package record
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// AppendFloat prints a number of 32 or 64 bits as Java does, which is how Hadoop's records show it.
+func AppendFloat(text []byte, n float64, bits int) []byte {
+	switch size := math.Abs(n); {
+	case math.IsNaN(n):
+		return append(text, "NaN"...)
+	case math.IsInf(n, 1):
+		return append(text, "Infinity"...)
+	case math.IsInf(n, -1):
+		return append(text, "-Infinity"...)
+	case size == 0 || 1e-3 <= size && size < 1e7:
+		return append(text, withPoint(strconv.FormatFloat(n, 'f', -1, bits))...)
+	}
+	digits, exponent, _ := strings.Cut(strconv.FormatFloat(n, 'E', -1, bits), "E")
+	power, _ := strconv.Atoi(exponent)
+	return append(text, withPoint(digits)+"E"+strconv.Itoa(power)...)
+}
+
+func withPoint(digits string) string {
+	if strings.Contains(digits, ".") {
+		return digits
+	}
+	return digits + ".0"
+}
