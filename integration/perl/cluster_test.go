@@ -1,0 +1,137 @@
+//go:build cluster
+
+package perl
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// onLogin is a workspace of the test cluster's user. It holds hrun and the examples.
+func onLogin(t *testing.T) *workspace {
+	w := &workspace{T: t, prefix: []string{"../testcluster", "run"}}
+	made, err := exec.Command("../testcluster", "run", "mktemp", "-d", "/home/hpc/perl.XXXXXX").Output()
+	w.must(err)
+	w.dir = strings.TrimSpace(string(made))
+	t.Cleanup(func() { os.RemoveAll(w.dir) })
+	w.must(exec.Command("install", hrun, w.dir).Run())
+	w.must(os.CopyFS(w.dir, os.DirFS("../../examples")))
+	return w
+}
+
+// keepCluster starts a cluster on Grid Engine, and returns its master's address.
+func (w *workspace) keepCluster() string {
+	address, _ := w.run(0, "./hrun", "cluster", "start", "--scheduler", "sge", "-c", "2", "-w", "10m")
+	address = strings.TrimSpace(address)
+	w.Cleanup(func() {
+		// The test's own context has ended by now.
+		stop := w.command("./hrun", "cluster", "stop", address).Args
+		if output, err := exec.CommandContext(context.Background(), stop[0], stop[1:]...).CombinedOutput(); err != nil {
+			w.Errorf("stopping the cluster: %v\n%s", err, output)
+		}
+	})
+	return address
+}
+
+func TestExamplesGiveTheSameBytesEverywhere(t *testing.T) {
+	w := onLogin(t)
+	w.write(files{"numbers": "10\n20\n90\n1000000\n"})
+	for _, name := range []string{"wordcount", "peaks", "primes"} {
+		w.must(build(filepath.Join(w.dir, name), "../../examples/go/"+name))
+	}
+	master := w.keepCluster()
+	for _, example := range []struct {
+		command string
+		lines   []string // some of the output, its files joined in order
+		counter int64    // Lines: kept
+	}{
+		{command: "./hrun perl/wordcount.pl -r 2 perl/documents.tsv", lines: []string{"the\t9\n", "ångström\t2\n"}},
+		{command: "./hrun perl/inverted-index.pl -r 2 perl/documents.tsv", lines: []string{"sun\tEclipses, Rain, Light\n", "sea\tTides, Rain\n"}},
+		{command: "./hrun perl/counters.pl 8 perl/documents.tsv", lines: []string{"twice a day.\nRain\tThe sun"}, counter: 4},
+		{command: "./hrun perl/side-files.pl -r 3 perl/documents.tsv", lines: []string{"\t2:1\n", "\nångström\n"}},
+		{command: "./hrun perl/range-sort.pl -r 3 perl/years.tsv", lines: []string{"77\tNatural History\n150\tAlmagest\n820\tAl-Jabr\n1021\t", "Abaci\n1543\tOn the Rev"}},
+		{command: "./wordcount -r 2 perl/documents.tsv", lines: []string{"the\t9\n"}},
+		{command: "./peaks -r 2 join/readings.tsv", lines: []string{"\t"}},
+		{command: "./primes numbers", lines: []string{"97\n", "1000003\n"}},
+	} {
+		t.Run(example.command, func(t *testing.T) {
+			w := &workspace{T: t, dir: w.dir, prefix: w.prefix}
+			var local files
+			for _, place := range []string{"", "--scheduler sge -c 2", "-jt " + master} {
+				report := w.job(strings.Fields(example.command + " out --split-size 100 " + place)...)
+				w.equal(report.Counters["Lines"]["kept"], example.counter)
+				if place == "" {
+					local = w.output("out")
+					joined, _ := w.run(0, "sh", "-c", "cat out/*")
+					w.contains(joined, example.lines...)
+				}
+				w.equal(w.output("out"), local)
+				w.must(os.RemoveAll(filepath.Join(w.dir, "out")))
+			}
+		})
+	}
+}
+
+func TestOnlyCopiedVariablesReachAKeptCluster(t *testing.T) {
+	w := onLogin(t)
+	w.write(files{"job.pl": rounds, "data/0": "k\t\n"})
+	w.must(os.Chmod(filepath.Join(w.dir, "data"), 0o777))
+	w.run(2, "COPIED=c", "OTHER=o", "./hrun", "job.pl", "-jt", w.keepCluster())
+	w.equal(w.output("data/3"), files{"part-00000": "k\t1c2c3c\n"})
+}
+
+func TestHostsThatSeeNeitherScriptNorLibrary(t *testing.T) {
+	w := onLogin(t)
+	// The login host's /tmp is its own.
+	got, _ := w.run(0, "sh", "-ec", `private=$(mktemp -d); trap 'rm -r "$private"' EXIT
+		cp hrun perl/wordcount.pl perl/documents.tsv "$private"; cd "$private"
+		export HRUN_HOME="$private/home"; export PERL5LIB="$(./hrun perl-lib)"
+		perl wordcount.pl --hosts node1,node2 -c 2 --slots 1 documents.tsv out; cat out/part-00000`)
+	w.run(0, "./hrun", "perl/wordcount.pl", "perl/documents.tsv", "local")
+	w.equal(got, w.output("local")["part-00000"])
+}
+
+func TestManualsScriptAndPipeline(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/perl.md")
+	w := newWorkspace(t, files{"book.txt": "to be or\nnot to be\n"})
+	w.must(err)
+	w.write(files{"wordcount.pl": string(regexp.MustCompile("(?s)```perl\n(.*?)```").FindSubmatch(manual)[1])})
+	const want = "be\t2\nnot\t1\nor\t1\nto\t2\n"
+	w.run(0, hrun, "wordcount.pl", "book.txt", "out")
+	w.equal(w.output("out"), files{"part-00000": want})
+	pipeline := regexp.MustCompile(`(?m)^hrun .* --reduce$`).Find(manual)
+	got, _ := w.run(0, "PATH="+filepath.Dir(hrun)+":"+os.Getenv("PATH"), "sh", "-c", cmp.Or(string(pipeline), "false"))
+	w.equal(got, want)
+}
+
+func TestMooseRolesRequireTheirMethods(t *testing.T) {
+	w := newWorkspace(t, nil)
+	for role, method := range map[string]string{"Mapper": "map", "Reducer": "reduce", "Partitioner": "getPartition"} {
+		w.write(files{"job.pl": "package My; use Moose; eval { with 'Hadoop::" + role + "' }; print $@"})
+		message, _ := w.run(0, hrun, "job.pl")
+		w.contains(message, "requires the method '"+method+"'")
+	}
+}
+
+func TestMooseObjectsRunAgainUntilTheyChange(t *testing.T) {
+	w := newWorkspace(t, files{"0": "a\n", "job.pl": `
+		package My::Mapper; use Moose; with 'Hadoop::Mapper';
+		has suffix => (is => 'rw', isa => 'Str', default => '+');
+		sub map { $_[3]->write($_[2] . $_[0]->suffix, '') }
+		around map => sub { my $inner = shift; $inner->(@_) };
+		after cleanup => sub { $_[1]->write('end', '') };
+		package main; use Hadoop::Runner;
+		for my $round (1 .. 3) {
+			@ARGV = ($round - 1, $round);
+			Hadoop::Runner->new(mapper => My::Mapper->new($round == 3 ? (suffix => '-') : ()))->run;
+		}`})
+	_, stderr := w.run(2, hrun, "job.pl")
+	w.contains(stderr, "mapper differs")
+	w.equal(w.output("2"), files{"part-00000": "a++\nend+\nend\n"})
+}
