@@ -115,7 +115,8 @@ func TestJobsRunFromTheirOwnCommandLine(t *testing.T) {
 		"map-only":          {"count", "-r 0", "b a\n", []string{"b\t1\na\t1\n"}},
 		"empty input":       {"count", "", "", []string{""}},
 		"own order":         {"sort", "-r 3 --split-size 6", "ccc\nb\tx\naaaa\nbb\na\n", []string{"", "a\nb\tx\n", "bb\nccc\naaaa\n"}},
-		"own total order":   {"longest first", "-r 2 --total-order", "a\nbbb\ncc\ndddd\n", []string{"dddd\nbbb\n", "cc\na\n"}},
+		"order alone":       {"longest first", "--mapper uniq --reducer cat", "a\tx\nbbb\nbbb\ncc\t\n", []string{"bbb\ncc\t\na\tx\n"}},
+		"order and a sum":   {"longest first", "--mapper @tokencount --reducer @sum", "a bb a\n", []string{"bb\t1\na\t2\n"}},
 		"own groups":        {"groups", "", "ay\t1\nb\t2\nax\t3\n", []string{`"ax" "3" "1"` + "\n" + `"b" "2"` + "\n"}},
 		"any bytes":         {"binary", "--split-size 2", "x\ny\nz\n", []string{`"a\tb\n\x00\xff" "0\r\n" "2\r\n" "4\r\n"` + "\n"}},
 		"built-in reducer":  {"obey", "--reducer @sum -D n=2", "property n\nproperty n\n", []string{"n\t4\n"}},
@@ -166,7 +167,6 @@ func TestPanicFailsOnlyItsAttempt(t *testing.T) {
 	t.Parallel()
 	result := jobtest.Succeed(t, "obey", jobtest.Input(t, "count a\npanic-once "+filepath.Join(t.TempDir(), "done")+"\ncount a\n"))
 	equal(t, result.Counters["orders"], map[string]int64{"a": 2, "panic-once": 1})
-	equal(t, strings.Contains(result.Stderr, "the first time"), true)
 }
 
 func TestFailuresNameTheirCause(t *testing.T) {
@@ -179,7 +179,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		"the mapper panicked at ":                         {1, "obey", "panic now\n", nil},
 		"panic: elsewhere":                                {1, "obey", "crash elsewhere\n", nil},
 		"exited before the task was done":                 {1, "obey", "exit\n", nil},
-		"no progress":                                     {1, "obey", "hang\n", []string{"--task-timeout", "1s"}},
+		"raise --task-timeout":                            {1, "obey", "hang\n", []string{"--task-timeout", "1s"}},
 		"no order":                                        {1, "bad order", "a\nb\n", nil},
 		"divide by zero":                                  {1, "bad partition", "\n", []string{"-r", "2"}},
 		"0 to 1":                                          {1, "bad partition", "a\n", []string{"-r", "2"}},

@@ -98,10 +98,14 @@ func (j Job) define(spec *job.Spec) error {
 	if j.Combiner != nil {
 		spec.Combiner = self
 	}
-	if j.Reducer != nil {
-		spec.Reducer = self
-	}
 	spec.OwnPartitioner, spec.OwnOrder = j.Partitioner != nil, j.Compare != nil || j.Group != nil
+	// Tasks run this binary only if it is one of the job's programs, so a job that sorts supplies an identity.
+	sorts := spec.OwnPartitioner || spec.OwnOrder
+	if j.Reducer != nil || sorts && spec.Reducer.Kind == job.Absent {
+		spec.Reducer = self
+	} else if sorts && j.Mapper == nil {
+		spec.Mappers = append(spec.Mappers, self)
+	}
 	spec.Name = cmp.Or(spec.Name, filepath.Base(path))
 	return nil
 }

@@ -34,7 +34,12 @@ func newAggregate(req request) (Builtin, error) {
 		return Builtin{}, fmt.Errorf("it leaves its sums unfinished; use @aggregate as the %s", req.role)
 	}
 	maxUnique := req.props.Int(propMaxUnique, req.props.Int(propOldMaxUnique, math.MaxInt64, 1), 1)
-	return Builtin{Fold: aggregateFolder{}, Run: func(ctx context.Context, task program.Task, in record.Reader, out record.Writer) error {
+	// A Folder would take the combiner's place, and it handles only one type.
+	var fold shuffle.Folder
+	if !combining {
+		fold = aggregateFolder{}
+	}
+	return Builtin{Fold: fold, Run: func(ctx context.Context, task program.Task, in record.Reader, out record.Writer) error {
 		a := &aggregation{combining: combining}
 		emit := func(value []byte) error {
 			a.result.Value = value
