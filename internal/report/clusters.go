@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -82,7 +81,7 @@ func describeCluster(c *launch.Cluster, dead bool) Cluster {
 // Write prints a table or one JSON object.
 func (c *Clusters) Write(w io.Writer, asJSON bool) error {
 	if asJSON {
-		return json.NewEncoder(w).Encode(c)
+		return WriteJSON(w, c)
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "CLUSTER\tSTATE\tSCHEDULER\tMASTER\tNODES\tJOBS\tSTARTED\tNAME")

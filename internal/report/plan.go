@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -85,7 +84,7 @@ func (p *Plan) AddSample(records int, result string, status *job.Status) {
 // Write prints the plan as text or as one JSON object.
 func (p *Plan) Write(w io.Writer, asJSON bool) error {
 	if asJSON {
-		return json.NewEncoder(w).Encode(p)
+		return WriteJSON(w, p)
 	}
 	var text strings.Builder
 	row := func(label, value string) {

@@ -2,15 +2,11 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"github.com/hrun/hrun/internal/job"
@@ -19,13 +15,14 @@ import (
 
 // Options say how much to show.
 type Options struct {
-	JSON, Quiet bool
+	JSON, Quiet, Verbose bool
 }
 
 // AddFlags registers the options.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.JSON, "json", false, "print one JSON object on stdout")
 	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "print only errors and warnings")
+	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "also show the tasks' stderr, and all counters")
 }
 
 // A Reporter is a launch.Observer for a terminal.
@@ -76,20 +73,18 @@ func (r *Reporter) Finish(j *launch.Job, status *job.Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.warn(status.Warnings)
+	o := newOutcome(j, status, r.options.Verbose)
+	sheet := NewSheet(r.stderr)
 	switch {
 	case status.State == job.Running:
 		r.Note(fmt.Sprintf("job %s is running; see `hrun status %[1]s` or `hrun attach %[1]s`", j.Spec.ID))
-	case status.State != job.Succeeded:
-		r.Explain(j.Plan, status)
-	case !r.options.Quiet:
-		r.Note(fmt.Sprintf("job %s succeeded; output in %s", j.Spec.ID, j.Spec.Output))
+	case status.State != job.Succeeded || len(status.FailedTasks) > 0 || !r.options.Quiet:
+		o.write(sheet, "hrun: ")
 	}
+	fmt.Fprint(r.stderr, sheet)
 	switch {
 	case r.options.JSON:
-		_ = json.NewEncoder(r.stdout).Encode(map[string]any{
-			"job": j.Spec.ID, "state": status.State, "output": j.Spec.Output, "master": status.Master, "counters": status.Counters.Named(),
-			"cluster": j.Plan.Cluster, "error": status.Error,
-		})
+		_ = WriteJSON(r.stdout, o.asJSON())
 	case status.State == job.Running:
 		fmt.Fprintln(r.stdout, j.Spec.ID)
 	case j.StartedKeptCluster() && status.Master != "":
@@ -97,31 +92,11 @@ func (r *Reporter) Finish(j *launch.Job, status *job.Status) {
 	}
 }
 
-// Explain says why a job did not succeed.
+// Explain says why a sample run, of which nothing is kept, did not succeed.
 func (r *Reporter) Explain(plan *job.Plan, status *job.Status) {
-	r.Note(fmt.Sprintf("job %s %s: %s", plan.Spec.ID, status.State, status.Error))
-	for _, task := range status.FailedTasks {
-		r.Note(fmt.Sprintf("%s on %s, input %v: %s\n%s", task.Attempt.Task, task.Host, task.Split.Chunks, task.Failure.Message, task.Failure.Stderr))
-	}
-	if status.Resumable {
-		r.Note("the same command with --resume runs only what is missing")
-	}
-}
-
-// Printable keeps text that came from a task or a file name from steering the terminal.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
-
-// Count writes a number with its noun.
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
+	o, sheet := &outcome{plan: plan, status: status, history: newHistory()}, NewSheet(r.stderr)
+	sheet.Heading("hrun: the sample ", Red, string(status.State), "")
+	o.writeReason(sheet)
+	o.writeFailures(sheet)
+	fmt.Fprint(r.stderr, sheet)
 }
