@@ -5,7 +5,9 @@ exec awk '
 	NF == 0 { next }
 	NF != 2 { print "want a rate and a capacity, not: " $0 > "/dev/stderr"; exit 1 }
 	{
-		history = ENVIRON["HADOOP_WORK_OUTPUT_PATH"] "/history-" $1 "-" $2 ".tsv"
+		# The mappers of a job with reducers have no place for side files.
+		kept = ENVIRON["HADOOP_WORK_OUTPUT_PATH"]
+		history = kept == "" ? "/dev/null" : kept "/history-" $1 "-" $2 ".tsv"
 		size = 10
 		for (generation = 1; generation <= 50; generation++) {
 			size = $1 * size * (1 - size / $2)
