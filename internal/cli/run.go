@@ -73,6 +73,7 @@ func (o *runOptions) request(args []string) (request launch.Request, err error) 
 	if err != nil {
 		return request, launch.Wrong("%w", err)
 	}
+	widenKey(&request.Spec)
 	request.Settings, err = o.cluster.settings()
 	return request, err
 }

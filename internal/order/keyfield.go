@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -46,6 +47,22 @@ func CheckOptions(options string) error {
 		}
 	}
 	return nil
+}
+
+// TabFieldsNeeded is how many tab-separated fields a key must have for the options to see all that they name.
+func TabFieldsNeeded(p job.Properties) int {
+	if p.Read().String(propSeparator, "\t") != "\t" {
+		return 1
+	}
+	needed := 1
+	ranges, _, _ := parseOptions(p[job.PropComparatorOptions] + " " + p[job.PropPartitionOptions]) // New reports errors
+	for _, r := range ranges {
+		if r.lastField == 0 && r.firstField > 1 {
+			return math.MaxInt32
+		}
+		needed = max(needed, r.lastField)
+	}
+	return needed
 }
 
 func readFields(r *job.PropertyReader, property, options string) (keyFields, error) {
