@@ -2,9 +2,11 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"sync/atomic"
 
 	"github.com/hrun/hrun/internal/job"
@@ -29,8 +31,8 @@ type Input struct {
 	reader chunkReader
 	err    error
 
-	records   int64
-	bytesRead atomic.Int64
+	records, limit int64
+	bytesRead      atomic.Int64
 }
 
 // OpenSplit starts reading a split that Plan made for spec.
@@ -39,7 +41,7 @@ func OpenSplit(spec *job.Spec, split job.Split, open Opener) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{settings: settings, open: open, chunks: split.Chunks}
+	in := &Input{settings: settings, open: open, chunks: split.Chunks, limit: cmp.Or(split.Limit, math.MaxInt64)}
 	if in.advance(io.EOF); in.err != nil && !errors.Is(in.err, io.EOF) {
 		return nil, in.err
 	}
@@ -61,7 +63,12 @@ func (in *Input) openChunk(chunk job.Chunk) error {
 	if err != nil {
 		return err
 	}
-	reader, err := newTextReader(in.settings, file, chunk, in.next == 0)
+	var reader chunkReader
+	if in.settings.kind == sequenceKind {
+		reader, err = newSequenceReader(in.settings, file, chunk)
+	} else {
+		reader, err = newTextReader(in.settings, file, chunk, in.next == 0)
+	}
 	if err != nil {
 		file.file.Close()
 		return err
@@ -80,6 +87,9 @@ func (in *Input) closeChunk() {
 
 // Next returns the next record, or io.EOF.
 func (in *Input) Next() (*record.Record, error) {
+	if in.records == in.limit {
+		return nil, io.EOF
+	}
 	for in.err == nil {
 		r, err := in.reader.Next()
 		if err == nil {
@@ -99,7 +109,7 @@ type LineBlocks interface {
 // Lines offers a faster way than Next to read the same lines, if the input is of ordinary lines.
 func (in *Input) Lines() (LineBlocks, bool) {
 	s := in.settings
-	if s.kind != textKind && s.kind != nLineKind || s.delimiter != nil || s.skipLength > 0 {
+	if s.kind != textKind && s.kind != nLineKind || s.delimiter != nil || s.skipLength > 0 || in.limit < math.MaxInt64 {
 		return nil, false
 	}
 	return lineBlocks{in}, true

@@ -81,7 +81,7 @@ func (l *lister) addPattern(pattern string) error {
 
 // addNamed adds a path that the user spelled out.
 func (l *lister) addNamed(path string) error {
-	if !hidden(path) {
+	if !hidden(path) || l.namedHidden {
 		return l.add(path, nil)
 	}
 	info, err := statInput(path)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/hrun/hrun/internal/format/compression"
+	"github.com/hrun/hrun/internal/format/sequencefile"
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/record"
 )
@@ -24,7 +25,8 @@ func PartName(spec *job.Spec, task int) string {
 type Output struct {
 	settings *outputSettings
 	w        io.Writer
-	encoder  compression.Encoder // is w, for compressed text
+	encoder  compression.Encoder  // is w, for compressed text
+	sequence *sequencefile.Writer // takes the records instead, for a SequenceFile
 	pooled   *[bufferSize]byte
 	buf      []byte
 	records  int64
@@ -39,7 +41,9 @@ func NewOutput(spec *job.Spec, w io.Writer) (*Output, error) {
 	}
 	o := &Output{settings: s, w: w, pooled: buffers.Get().(*[bufferSize]byte)}
 	o.buf = o.pooled[:0]
-	if s.codec != nil {
+	if s.sequence != nil {
+		o.sequence = sequencefile.NewWriter(w, *s.sequence, s.blockSize)
+	} else if s.codec != nil {
 		o.encoder = s.codec.NewEncoder()
 		o.encoder.Reset(w)
 		o.w = o.encoder
@@ -50,6 +54,12 @@ func NewOutput(spec *job.Spec, w io.Writer) (*Output, error) {
 // Write adds a record.
 func (o *Output) Write(r *record.Record) error {
 	o.records++
+	if o.sequence != nil {
+		if o.err == nil {
+			o.fail(o.sequence.Write(r))
+		}
+		return o.err
+	}
 	separator := o.settings.separator
 	if r.Form == record.Bare && !o.settings.padBare || o.settings.omitEmpty && (len(r.Key) == 0 || len(r.Value) == 0) {
 		separator = ""
@@ -67,7 +77,9 @@ func (o *Output) Write(r *record.Record) error {
 
 // TakesLines says whether WriteLines may be used: whether a line that is cut at a tab, if it has one, and
 // given to Write comes out as it was.
-func (o *Output) TakesLines() bool { return o.settings.separator == "\t" && !o.settings.padBare }
+func (o *Output) TakesLines() bool {
+	return o.sequence == nil && o.settings.separator == "\t" && !o.settings.padBare
+}
 
 // WriteLines adds text as it is. Every LF counts as a record, and the caller must end the last line.
 func (o *Output) WriteLines(text []byte) error {
@@ -112,6 +124,9 @@ func (o *Output) Close() error {
 	o.flush()
 	if o.encoder != nil && o.err == nil {
 		o.fail(o.encoder.Close())
+	}
+	if o.sequence != nil && o.err == nil {
+		o.fail(o.sequence.Close())
 	}
 	buffers.Put(o.pooled)
 	err := o.err

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ type Layout struct {
 	Files    int
 	Bytes    int64
 	Warnings []string
-	KeyClass string // of SequenceFiles
+	// KeyClass and ValueClass are those of SequenceFiles, if all of them agree.
+	KeyClass, ValueClass string
 }
 
 // An inputFile is what planning knows of a file.
@@ -36,6 +38,7 @@ type inputFile struct {
 	job.Chunk // all of it
 	codec     *compression.Codec
 	header    [sha256.Size]byte // of its first line, with --header
+	classes   [2]string         // of a SequenceFile's keys and values
 }
 
 // Plan lists a job's input, checks it and all input and output properties, and cuts it into splits.
@@ -67,6 +70,7 @@ func Plan(spec *job.Spec) (Layout, error) {
 		return Layout{}, err
 	}
 	p.warnOfCutRecords()
+	p.findClasses()
 	return p.Layout, nil
 }
 
@@ -109,8 +113,15 @@ func (p *planner) inspect(f *inputFile, unpack bool) error {
 		return err
 	}
 	defer file.file.Close()
-	head := make([]byte, min(headSize, file.size))
-	if _, err := file.ReadAt(head, 0); err != nil {
+	if p.kind == sequenceKind {
+		header, err := readSequenceHeader(file)
+		if err == nil {
+			f.classes = [2]string{header.Key.Name, header.Value.Name}
+		}
+		return err
+	}
+	head, err := file.head()
+	if err != nil {
 		return err
 	}
 	if f.codec = compression.ByExtension(f.Path); f.codec != nil {
@@ -146,6 +157,29 @@ func (p *planner) checkCompressed(file *source, codec *compression.Codec, unpack
 	return p.checkText(head[:n])
 }
 
+func (p *planner) findClasses() {
+	if p.kind != sequenceKind || p.asText || len(p.files) == 0 {
+		return
+	}
+	first := &p.files[0]
+	for i := range p.files {
+		if other := &p.files[i]; other.classes != first.classes {
+			p.warn("%s and %s hold different classes, so keys and values count as text", first.Path, other.Path)
+			return
+		}
+	}
+	p.KeyClass, p.ValueClass = first.classes[0], first.classes[1]
+}
+
+// KeepClasses gives the output of a job without programs the classes of its input, unless the job names others.
+func (l Layout) KeepClasses(spec *job.Spec) {
+	if l.KeyClass != "" && len(spec.Mappers) == 0 && spec.Combiner.Kind == job.Absent && spec.Reducer.Kind == job.Absent {
+		p := spec.Properties
+		p[propOutputKeyClass] = cmp.Or(p[propOutputKeyClass], l.KeyClass)
+		p[propOutputValueClass] = cmp.Or(p[propOutputValueClass], l.ValueClass)
+	}
+}
+
 // recordFlags are the flags that keep whole the records of files with these extensions.
 var recordFlags = map[string]string{
 	".csv":   "--header to give every map the first line, or --no-split",
@@ -161,7 +195,7 @@ func (p *planner) warnOfCutRecords() {
 	warned := map[string]bool{}
 	for _, split := range p.Splits {
 		chunk := split.Chunks[0]
-		extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(chunk.Path), compression.Bzip2.Extension()))
+		extension := strings.ToLower(filepath.Ext(chunk.Path))
 		if flags := recordFlags[extension]; flags != "" && chunk.Start > 0 && !warned[flags] {
 			warned[flags] = true
 			p.warn("%s is cut into several maps at any line; if that breaks it, use %s", chunk.Path, flags)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/hrun/hrun/internal/format/compression"
 	"github.com/hrun/hrun/internal/job"
 )
 
@@ -96,6 +95,8 @@ type inputSettings struct {
 	inputFormat
 	streaming                bool
 	recursive, ignoreSubdirs bool
+	namedHidden              bool // a name that starts with _ or a dot is taken if it is spelled out
+	rawBytes                 bool // a BytesWritable is read as it is, and not in hexadecimal
 
 	splitSize, maps, linesPerMap int64 // zero if not asked for
 	minSplit, maxSplit           int64
@@ -131,6 +132,7 @@ func readInputSettings(spec *job.Spec) (*inputSettings, error) {
 		maxRecord:     p.MaxRecord(),
 		skipLength:    int(p.Int(propSkipLength, 0, 1)),
 	}
+	s.rawBytes = spec.Streaming && !s.asText && len(spec.Mappers) > 0 && spec.Mappers[0].Kind == job.Command
 	if delimiter := p.String(propDelimiter, ""); delimiter != "" && s.kind != nLineKind {
 		s.delimiter = []byte(delimiter)
 	}
@@ -142,46 +144,3 @@ func readInputSettings(spec *job.Spec) (*inputSettings, error) {
 
 // countsLines says whether planning reads the files, and so makes chunks that start and end exactly with lines.
 func (s *inputSettings) countsLines() bool { return s.kind == nLineKind || s.recordLines > 1 }
-
-// outputSettings are the parsed properties of a job's output.
-type outputSettings struct {
-	codec     *compression.Codec // nil for none
-	separator string
-	padBare   bool // a key without a value gets the separator too
-	omitEmpty bool // a record whose key or value is empty gets no separator
-}
-
-func readOutputSettings(spec *job.Spec) (*outputSettings, error) {
-	p := spec.Properties.Read()
-	s := &outputSettings{separator: p.String(propOutputSeparator, "\t"), padBare: spec.Streaming && !writesKeysOnly(spec)}
-	s.omitEmpty = endsInPerl(spec)
-	if p.Bool(job.PropCompress, false) {
-		var err error
-		if s.codec, err = compression.ByName(strings.TrimSpace(p.String(job.PropCodec, compression.Deflate.Name))); err != nil {
-			return nil, err
-		}
-	}
-	switch name := strings.TrimSpace(p.String(job.PropOutputFormat, "text")); shortName(name, "OutputFormat") {
-	case "text":
-	default:
-		return nil, fmt.Errorf("hrun has no output format %q; it has text and sequencefile", name)
-	}
-	return s, p.Err()
-}
-
-// endsInPerl says whether the job's output is what a Hadoop::Runner script wrote.
-func endsInPerl(spec *job.Spec) bool {
-	if spec.Reducers > 0 && spec.Reducer.Kind != job.Absent {
-		return spec.Reducer.Kind == job.Perl
-	}
-	return len(spec.Mappers) > 0 && spec.Mappers[len(spec.Mappers)-1].Kind == job.Perl
-}
-
-// writesKeysOnly says whether the last command of a Streaming job has keyonlytext output.
-func writesKeysOnly(spec *job.Spec) bool {
-	name := "stream.map.output"
-	if spec.Reducers > 0 && spec.Reducer.Kind == job.Command {
-		name = "stream.reduce.output"
-	}
-	return strings.EqualFold(spec.Properties[name], "keyonlytext")
-}

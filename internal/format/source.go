@@ -83,6 +83,20 @@ func (s *source) ReadAt(p []byte, offset int64) (int, error) {
 	return n, s.broken
 }
 
+// head returns the bytes that tell what kind of file it is.
+func (s *source) head() ([]byte, error) {
+	head := make([]byte, min(headSize, s.size))
+	_, err := s.ReadAt(head, 0)
+	return head, err
+}
+
+// uncounted returns the same file, for reads that are no progress.
+func (s *source) uncounted() *source {
+	same := *s
+	same.read = new(atomic.Int64)
+	return &same
+}
+
 // bad reports what is wrong with the data at offset.
 func (s *source) bad(offset int64, err error) error {
 	if s.broken != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"sync/atomic"
 
 	"github.com/hrun/hrun/internal/format/compression"
 	"github.com/hrun/hrun/internal/job"
@@ -56,11 +55,9 @@ func (s *inputSettings) scanChunk(file *source, chunk job.Chunk) (*scanner, erro
 
 // readHeader returns the file's first line and an LF, or nil if it has no lines.
 func (s *inputSettings) readHeader(file *source) ([]byte, error) {
-	uncounted := *file
-	uncounted.read = new(atomic.Int64)
 	loose := *s
 	loose.kind, loose.recordLines = textKind, 1
-	lines, err := loose.scanChunk(&uncounted, job.Chunk{})
+	lines, err := loose.scanChunk(file.uncounted(), job.Chunk{})
 	if err != nil {
 		return nil, err
 	}
