@@ -1,0 +1,120 @@
+package ui
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hrun/hrun/internal/cluster"
+	"github.com/hrun/hrun/internal/job"
+	"github.com/hrun/hrun/internal/jobdir"
+	"github.com/hrun/hrun/internal/vfs"
+)
+
+const (
+	jobsPerPage   = 50
+	failuresShown = 3
+)
+
+type jobRow struct {
+	ID, Name, State, Output, Error string
+	Submitted, Elapsed             int64
+	Phases                         [2]job.Progress
+	Retries                        int
+}
+
+type jobDetail struct {
+	jobRow
+	Cluster               *clusterRow
+	BytesRead, BytesMoved int64
+	BytesWritten          int64
+	PeakMemory            int64
+	Resumable             bool
+	Warnings              []string
+	FailedTasks           int
+	Failures              []taskFailure
+	// Counters are text, because JavaScript's numbers cannot hold every int64.
+	Counters map[string]map[string]string
+	Settings []section
+}
+
+type taskFailure struct {
+	Task, Host, Message, Stderr string
+	Cause                       job.Cause
+	Attempts                    int
+	Input                       []job.Chunk
+}
+
+func (a *api) jobs(r *http.Request) (any, error) {
+	ids, err := jobdir.IDs(vfs.OS{}, a.home)
+	slices.Reverse(ids)
+	return paginate(ids, r.URL.Query(), jobsPerPage, a.listed), err
+}
+
+// listed describes a job for the list, in which one that is damaged must not hide the others.
+func (a *api) listed(id string) jobRow {
+	if row, known := a.ended[id]; known {
+		return row
+	}
+	dir, err := jobdir.Open(vfs.OS{}, a.home, id)
+	var status *job.Status
+	if err == nil {
+		status, err = dir.Status()
+	}
+	if err != nil {
+		return jobRow{ID: id, State: "unreadable", Error: err.Error()}
+	}
+	row, _ := a.describeJob(dir, status)
+	if status.State != job.Running {
+		a.ended[id] = row.jobRow
+	}
+	return row.jobRow
+}
+
+// describeJob also returns the job's cluster, or nil if that has been removed.
+func (a *api) describeJob(dir *jobdir.Dir, status *job.Status) (jobDetail, *cluster.Dir) {
+	detail := jobDetail{jobRow: jobRow{
+		ID: dir.Spec.ID, Name: dir.Spec.Name, State: string(status.State), Output: dir.Spec.Output, Error: redact(status.Error),
+		Submitted: millis(dir.Submitted), Elapsed: status.Ended.Sub(dir.Submitted).Milliseconds(),
+		Phases: status.Phases, Retries: status.Retries,
+	}}
+	host, err := cluster.Open(vfs.OS{}, a.home, dir.Cluster)
+	if err == nil {
+		detail.Cluster = new(describeCluster(host))
+	}
+	if status.State == job.Running {
+		detail.State, detail.Elapsed = silent, time.Since(dir.Submitted).Milliseconds()
+		if detail.Cluster != nil && detail.Cluster.State != ended {
+			detail.State = detail.Cluster.State
+		}
+	}
+	return detail, host
+}
+
+func (a *api) job(dir *jobdir.Dir, _ url.Values) (any, error) {
+	status, err := dir.Status()
+	if err != nil {
+		return nil, err
+	}
+	detail, host := a.describeJob(dir, status)
+	totals := &status.Counters.Framework
+	detail.BytesRead, detail.BytesMoved, detail.BytesWritten = totals[job.BytesRead], totals[job.ReduceShuffleBytes], totals[job.BytesWritten]
+	detail.PeakMemory, detail.Resumable, detail.Warnings = status.PeakMemory, status.Resumable, status.Warnings
+	detail.Settings, detail.FailedTasks = settings(dir.Plan, host), len(status.FailedTasks)
+	for _, failed := range status.FailedTasks[:min(len(status.FailedTasks), failuresShown)] {
+		detail.Failures = append(detail.Failures, taskFailure{
+			Task: failed.Attempt.Task.String(), Host: failed.Host, Attempts: failed.Attempts, Input: failed.Split.Chunks,
+			Cause: failed.Failure.Cause, Message: redact(failed.Failure.Message), Stderr: failed.Failure.Stderr,
+		})
+	}
+	detail.Counters = map[string]map[string]string{}
+	for group, counters := range status.Counters.Named() {
+		detail.Counters[group] = map[string]string{}
+		for name, amount := range counters {
+			detail.Counters[group][name] = strconv.FormatInt(amount, 10)
+		}
+	}
+	return detail, nil
+}
