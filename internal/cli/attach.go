@@ -7,25 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hrun/hrun/internal/cluster"
-	"github.com/hrun/hrun/internal/launch"
 	"github.com/hrun/hrun/internal/report"
 )
-
-// openJob returns the job that the first argument names, or the latest.
-func openJob(args []string) (*launch.Job, error) {
-	home, err := cluster.HomePath()
-	if err != nil {
-		return nil, launch.Wrong("%w", err)
-	}
-	id := ""
-	if len(args) > 0 {
-		if id = args[0]; id == "" {
-			return nil, launch.Wrong("the job's id is an empty string; is a shell variable unset?")
-		}
-	}
-	return launch.OpenJob(home, id)
-}
 
 func newAttachCommand() *cobra.Command {
 	var options report.Options
@@ -38,6 +21,7 @@ func newAttachCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			_ = j.LoadSplits() // Without them, progress counts whole tasks only.
 			signals, reporter := watchSignals(), report.New(os.Stdout, os.Stderr, options)
 			status, err := j.Follow(signals.hungUp, reporter)
 			if errors.Is(err, context.Canceled) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"text/tabwriter"
 	"time"
 
 	"github.com/hrun/hrun/internal/cluster"
@@ -83,11 +82,11 @@ func (c *Clusters) Write(w io.Writer, asJSON bool) error {
 	if asJSON {
 		return WriteJSON(w, c)
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CLUSTER\tSTATE\tSCHEDULER\tMASTER\tNODES\tJOBS\tSTARTED\tNAME")
+	rows := [][]string{{"CLUSTER", "STATE", "SCHEDULER", "MASTER", "NODES", "JOBS", "STARTED", "NAME"}}
 	for _, row := range c.Clusters {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\n", row.ID, row.State, row.Scheduler, row.Master,
-			row.Nodes, row.Requested, len(row.Jobs), row.Started.Local().Format(time.DateTime), Printable(row.Name))
+		rows = append(rows, []string{
+			row.ID, row.State, row.Scheduler, row.Master, doneOf(row.Nodes, row.Requested), fmt.Sprint(len(row.Jobs)), when(row.Started), ownName(row.Name),
+		})
 	}
-	return table.Flush()
+	return writeTable(w, rows)
 }

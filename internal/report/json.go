@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hrun/hrun/internal/job"
+	"github.com/hrun/hrun/internal/launch"
 )
 
 // A JobBrief is a job in a list. Like all that --json prints, its keys must stay as they are.
@@ -75,12 +76,15 @@ func newJobBrief(plan *job.Plan, status *job.Status) JobBrief {
 	return brief
 }
 
-func (o *outcome) asJSON() *Job {
+func (o *outcome) asJSON(queue launch.Queue) *Job {
 	status := o.status
 	j := &Job{
 		JobBrief: newJobBrief(o.plan, status), Counters: status.Counters.Named(), Nodes: status.Nodes, Retries: status.Retries,
 		PeakMemory: status.PeakMemory, Resumable: status.Resumable,
 		Warnings: append([]string{}, status.Warnings...), Advice: append([]string{}, o.advice()...), FailedTasks: []FailedTask{},
+	}
+	if status.State == job.Running {
+		j.Queued, j.QueueReason = queue.Waiting, queue.Reason
 	}
 	for _, task := range status.FailedTasks {
 		failed := FailedTask{task.Attempt.Task.String(), task.Attempts, task.Host, task.Failure.Cause, task.Failure.Message, task.Failure.Stderr, []Chunk{}}

@@ -9,8 +9,18 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/hrun/hrun/internal/cluster"
 	"github.com/hrun/hrun/internal/job"
+	"github.com/hrun/hrun/internal/jobdir"
 	"github.com/hrun/hrun/internal/launch"
+	"github.com/hrun/hrun/internal/vfs"
+)
+
+const (
+	frameInterval = 200 * time.Millisecond
+	// Without a terminal, lines of progress are a tenth of the time so far apart, within these bounds.
+	shortestGap, longestGap = 10 * time.Second, 10 * time.Minute
+	liveAttempts            = 3
 )
 
 // Options say how much to show.
@@ -29,22 +39,35 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 type Reporter struct {
 	stdout, stderr io.Writer
 	options        Options
+	now            func() time.Time
 
-	mu       sync.Mutex
-	lastLine time.Time
-	reason   string
-	warned   int
+	mu                sync.Mutex
+	screen            screen
+	progress          progress
+	started, lastShow time.Time
+	reason            string
+	warned            map[string]bool
+	logs              *Logs
 }
 
 // New returns a Reporter.
 func New(stdout, stderr io.Writer, options Options) *Reporter {
-	return &Reporter{stdout: stdout, stderr: stderr, options: options, lastLine: time.Now()}
+	return &Reporter{
+		stdout: stdout, stderr: stderr, options: options, now: time.Now,
+		screen: screen{w: stderr}, started: time.Now(), lastShow: time.Now(), warned: map[string]bool{},
+	}
 }
 
 // Note prints a line.
-func (r *Reporter) Note(message string) { fmt.Fprintln(r.stderr, "hrun:", Printable(message)) }
+func (r *Reporter) Note(message string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.note(message)
+}
 
-// Update shows progress.
+func (r *Reporter) note(message string) { r.screen.print("hrun: " + Printable(message) + "\n") }
+
+// Update shows progress. A view without a plan is of a cluster that has no job.
 func (r *Reporter) Update(view launch.View) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -52,19 +75,60 @@ func (r *Reporter) Update(view launch.View) {
 	if r.options.Quiet {
 		return
 	}
-	if view.Queue.Reason != r.reason && view.Queue.Reason != "" {
-		r.Note(fmt.Sprintf("%s queued: %s", Count(view.Queue.Waiting, "node"), view.Queue.Reason))
+	now := r.now()
+	if view.Plan != nil {
+		r.progress.update(view, now)
+		r.showLogs(view.Plan, false)
 	}
-	r.reason = view.Queue.Reason
-	if time.Since(r.lastLine) > 10*time.Second {
-		r.lastLine = time.Now()
-		r.Note(fmt.Sprintf("map %.0f%% reduce %.0f%%", 100*view.Status.Phases[job.Map].Fraction(), 100*view.Status.Phases[job.Reduce].Fraction()))
+	if view.Plan == nil || !r.screen.live() {
+		r.writeLine(view, now)
+	} else if now.Sub(r.lastShow) >= frameInterval {
+		sheet := NewSheet(r.stderr)
+		r.progress.write(sheet, liveAttempts)
+		r.screen.show(sheet.String())
+		r.lastShow = now
 	}
 }
 
+func (r *Reporter) writeLine(view launch.View, now time.Time) {
+	// A reason may quote a load that is never the same twice.
+	reason := numbered.ReplaceAllString(view.Queue.Reason, "")
+	switch {
+	case view.Queue.Reason != "" && reason != r.reason:
+		r.reason = reason
+		r.note(fmt.Sprintf("%s queued: %s", Count(view.Queue.Waiting, "node"), view.Queue.Reason))
+	case now.Sub(r.lastShow) < min(max(now.Sub(r.started)/10, shortestGap), longestGap):
+		return
+	case view.Plan == nil:
+		r.note("nodes: " + describeNodes(view))
+	default:
+		r.note(r.progress.line())
+	}
+	r.lastShow = now
+}
+
 func (r *Reporter) warn(warnings []string) {
-	for ; r.warned < len(warnings); r.warned++ {
-		r.Note("warning: " + warnings[r.warned])
+	for _, warning := range warnings {
+		if !r.warned[warning] {
+			r.warned[warning] = true
+			r.note("warning: " + warning)
+		}
+	}
+}
+
+// showLogs passes on the tasks' stderr, for --verbose.
+func (r *Reporter) showLogs(plan *job.Plan, last bool) {
+	if !r.options.Verbose || r.options.Quiet {
+		return
+	}
+	if r.logs == nil {
+		home, _ := cluster.HomePath() // It has served to start the job.
+		r.logs = NewLogs(&jobdir.Dir{FS: vfs.OS{}, Path: jobdir.Path(home, plan.Spec.ID), Plan: plan}, LogFilter{})
+	}
+	if last || r.logs.Due() <= 0 {
+		if batch, err := r.logs.Next(last); err == nil && len(batch.Attempts) > 0 {
+			r.screen.print(batch.String())
+		}
 	}
 }
 
@@ -72,19 +136,22 @@ func (r *Reporter) warn(warnings []string) {
 func (r *Reporter) Finish(j *launch.Job, status *job.Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.screen.show("")
+	r.showLogs(j.Plan, true)
 	r.warn(status.Warnings)
-	o := newOutcome(j, status, r.options.Verbose)
-	sheet := NewSheet(r.stderr)
+	o := sync.OnceValue(func() *outcome { return newOutcome(j, status, r.options.Verbose) })
 	switch {
+	case status.State == job.Running && !r.options.Quiet:
+		r.note(fmt.Sprintf("job %s is running; see `hrun status %[1]s` or `hrun attach %[1]s`", j.Spec.ID))
 	case status.State == job.Running:
-		r.Note(fmt.Sprintf("job %s is running; see `hrun status %[1]s` or `hrun attach %[1]s`", j.Spec.ID))
 	case status.State != job.Succeeded || len(status.FailedTasks) > 0 || !r.options.Quiet:
-		o.write(sheet, "hrun: ")
+		sheet := NewSheet(r.stderr)
+		o().write(sheet, "hrun: ")
+		r.screen.print(sheet.String())
 	}
-	fmt.Fprint(r.stderr, sheet)
 	switch {
 	case r.options.JSON:
-		_ = WriteJSON(r.stdout, o.asJSON())
+		_ = WriteJSON(r.stdout, o().asJSON(r.progress.Queue))
 	case status.State == job.Running:
 		fmt.Fprintln(r.stdout, j.Spec.ID)
 	case j.StartedKeptCluster() && status.Master != "":

@@ -87,7 +87,7 @@ func (o *outcome) writeSummary(s *Sheet) {
 		if remote := n[job.RemoteShuffleBytes]; remote > 0 {
 			s.Row("shuffle", "%s between machines", Size(remote))
 		}
-		s.Row("reduce", "%s: %s", o.effort(job.Reduce), flow(n[job.ReduceInputRecords], n[job.ReduceShuffleBytes], n[job.ReduceOutputRecords], n[job.BytesWritten]))
+		s.Row("reduce", "%s: %s", o.effort(job.Reduce), flow(n[job.ReduceInputRecords], n[job.MapOutputMaterializedBytes], n[job.ReduceOutputRecords], n[job.BytesWritten]))
 	}
 	o.writeRetries(s)
 	o.writeCounters(s)

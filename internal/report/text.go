@@ -69,8 +69,10 @@ func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 // Span writes a duration no more exactly than a reader cares for.
 func Span(d time.Duration) string {
 	switch seconds := int(max(d, 0).Round(time.Second).Seconds()); {
-	case seconds < 10:
-		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
+	case d < time.Second:
+		return fmt.Sprintf("%dms", max(d, 0).Milliseconds())
+	case seconds < 10 && d%time.Second != 0:
+		return fmt.Sprintf("%.1fs", d.Seconds())
 	case seconds < 60:
 		return fmt.Sprintf("%ds", seconds)
 	case seconds < 3600:
