@@ -63,6 +63,7 @@ func newRoot(options Options) *cobra.Command {
 		newClusterCommand(),
 		newStatusCommand(),
 		newAttachCommand(),
+		newLogsCommand(),
 		newKillCommand(),
 		newCleanCommand(),
 		newCatCommand(),
