@@ -129,7 +129,7 @@ func (w *Worker) describe(r *running, slot int) (attempt.Description, *setting, 
 		Environ: s.environ, Shipped: s.shipped, Memory: w.Memory, Relayed: w.Storage.Relayed(),
 	}
 	if spec.GPUs > 0 {
-		devices, err := DevicesOf(slot, w.Node.Slots, w.Devices, spec.GPUs)
+		devices, err := devicesOf(slot, w.Node.Slots, w.Devices, spec.GPUs)
 		if err != nil {
 			return d, nil, err
 		}
@@ -138,8 +138,8 @@ func (w *Worker) describe(r *running, slot int) (attempt.Description, *setting, 
 	return d, s, nil
 }
 
-// DevicesOf gives a slot GPUs that no other slot gets.
-func DevicesOf(slot, slots int, devices []string, wanted int) ([]string, error) {
+// devicesOf gives a slot GPUs that no other slot gets.
+func devicesOf(slot, slots int, devices []string, wanted int) ([]string, error) {
 	share := len(devices) / slots
 	if share < wanted {
 		return nil, fmt.Errorf("its %d GPUs in CUDA_VISIBLE_DEVICES are too few for %d slots of --gpus %d; lower --slots", len(devices), slots, wanted)

@@ -40,7 +40,7 @@ func (c *Core) startNext(j *jobState) bool {
 		id := job.TaskID{Phase: phase, Index: int((*queue)[len(*queue)-1])}
 		task := j.task(id)
 		if task.state == waiting {
-			n := c.pickNode(j, task)
+			n := c.pickNode(j, id)
 			if n != nil {
 				c.start(j, id, n)
 			}
@@ -69,10 +69,10 @@ func (c *Core) offer(n *node) {
 	}
 }
 
-// pickNode takes a node with a free slot, if possible not on the host where the task last went wrong,
-// and never the node that is running it already.
-func (c *Core) pickNode(j *jobState, task *task) *node {
-	choice := -1
+// pickNode takes a node with a free slot, if possible not on a host where the task went wrong, and never
+// the node that is running it already.
+func (c *Core) pickNode(j *jobState, id job.TaskID) *node {
+	task, choice := j.task(id), -1
 	for i := 0; i < len(c.free); i++ {
 		n := c.free[i]
 		switch {
@@ -80,16 +80,25 @@ func (c *Core) pickNode(j *jobState, task *task) *node {
 			n.listed, c.free = false, slices.Delete(c.free, i, i+1)
 			i--
 		case j.excluded[n.ID] || len(task.runs) > 0 && task.runs[0].Node == n.ID:
-		case task.woes == nil || task.woes.lastHost != n.Host:
+		case !task.troubledOn(n.Host):
 			return c.take(i)
 		case choice < 0:
 			choice = i
 		}
 	}
-	if choice < 0 {
+	if choice < 0 || c.awaitsAnotherHost(j, id) {
 		return nil
 	}
 	return c.take(choice)
+}
+
+// awaitsAnotherHost keeps a task's last attempt for a host that has not failed it. A broken host is
+// always the first to have a free slot, and would otherwise use up every attempt.
+func (c *Core) awaitsAnotherHost(j *jobState, id job.TaskID) bool {
+	task := j.task(id)
+	return task.woes.failures >= max(j.policy.attempts[id.Phase]-1, 1) && slices.ContainsFunc(c.all, func(n *node) bool {
+		return n.state == Active && !j.excluded[n.ID] && !task.troubledOn(n.Host)
+	})
 }
 
 func (c *Core) take(i int) *node {
@@ -230,7 +239,7 @@ func (c *Core) speculate(j *jobState) {
 		if id.Phase == job.Reduce && (j.unfinished(job.Map) > 0 || !c.refreshTable(j)) {
 			continue
 		}
-		if n := c.pickNode(j, task); n != nil {
+		if n := c.pickNode(j, id); n != nil {
 			r.twinned = true
 			c.start(j, id, n)
 			allowed--

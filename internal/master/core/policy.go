@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/hrun/hrun/internal/format"
@@ -71,10 +72,16 @@ func (t *task) troubles() *woes {
 	return t.woes
 }
 
+func (t *task) troubledOn(host string) bool {
+	return t.woes != nil && slices.Contains(t.woes.hosts, host)
+}
+
 // suffer counts an attempt's failure against its task, and gives the task up when that is due.
 func (t *Tasks) suffer(r *run, failure *job.Failure, fresh bool) {
 	w := t.task(r.Attempt.Task).troubles()
-	w.lastHost = r.Host
+	if !slices.Contains(w.hosts, r.Host) {
+		w.hosts = append(w.hosts, r.Host)
+	}
 	verdict := *failure
 	switch failure.Cause {
 	case job.BadInput:

@@ -40,7 +40,7 @@ type winner struct {
 type woes struct {
 	failures, losses, expiries, damage int
 	failedOn                           []string // nodes
-	lastHost                           string
+	hosts                              []string // on which anything went wrong
 	final                              *job.TaskFailure
 }
 
