@@ -21,6 +21,7 @@ type runOptions struct {
 
 	resume  launch.Resume
 	detach  bool
+	ui      bool
 	dryRun  bool
 	sample  int
 	perlJob string
@@ -43,6 +44,7 @@ func newRunCommand(options Options) *cobra.Command {
 	flags.Var(parsedBy(&o.resume, parseResume), "resume", "reuse an earlier job's finished tasks; =`keep` even if its programs changed")
 	flags.Lookup("resume").NoOptDefVal = string(launch.Unchanged)
 	flags.BoolVar(&o.detach, "detach", false, "return once the job is submitted")
+	flags.BoolVar(&o.ui, "ui", false, "serve the dashboard while the job runs")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check everything and show the plan, but submit nothing")
 	flags.Var(parsedBy(&o.sample, atLeast(1)), "sample", "a dry run that also runs the job here on the first `N` records")
 	flags.StringVar(&o.perlJob, "perl-job", "", "the `FILE` in which Hadoop::Runner describes its job")
@@ -59,6 +61,9 @@ func parseResume(text string) (launch.Resume, error) {
 
 func (o *runOptions) request(args []string) (request launch.Request, err error) {
 	request = launch.Request{Resume: o.resume, Detach: o.detach}
+	if o.ui && o.detach {
+		return request, launch.Wrong("--ui ends with this command, and --detach ends that at once; leave --ui out, and then run `hrun ui`")
+	}
 	if request.Spec, err = o.job.describe(args); err != nil {
 		return request, err
 	}
@@ -91,6 +96,13 @@ func (o *runOptions) run(args []string) error {
 	reporter := report.New(os.Stdout, os.Stderr, o.report)
 	if o.dryRun || o.sample > 0 {
 		return o.showPlan(signals.interrupted, prepared, reporter)
+	}
+	if o.ui {
+		stop, err := serveDashboard(signals.hungUp, os.Stderr, 0, prepared.Plan.Spec.ID)
+		if err != nil {
+			return err
+		}
+		defer stop()
 	}
 	j, status, err := submit(signals, prepared, request.Detach, reporter)
 	if status == nil {
