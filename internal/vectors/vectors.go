@@ -7,15 +7,24 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
-// Path locates a recorded file.
-func Path(name string) string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "testdata", name)
+// root is found from the package directory that a test starts in, as -trimpath hides where the source is.
+var root = moduleRoot()
+
+func moduleRoot() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }
+
+// Path locates a recorded file.
+func Path(name string) string { return filepath.Join(root, "internal", "vectors", "testdata", name) }
 
 // Load reads a file of one JSON object per line.
 func Load[T any](t testing.TB, name string) []T {
