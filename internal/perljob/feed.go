@@ -2,6 +2,7 @@ package perljob
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,13 +13,15 @@ import (
 	"github.com/hrun/hrun/internal/record"
 )
 
-// UTF-8 holds neither byte, so Perl cuts a whole batch apart with split.
 const (
-	fieldSeparator = 0xFF
-	groupSeparator = 0xFE
+	// UTF-8 never holds this byte, so Perl cuts a whole batch apart with split.
+	endOfString = 0xFF
+	// maxRepeated bounds the bytes that a batch's repeats stand for, so that Perl does not wait for a long run to end.
+	maxRepeated = 4 * batchSize
 )
 
-// A feeder sends a script its input in batches.
+// A feeder sends a script its input in batches. A mapper's is keys and values in turn. In a reducer's, each string
+// has a count: 0 for a key, and for a value how often it comes in a row. That spares Perl a string for each repeat.
 type feeder struct {
 	w io.Writer
 	// sameGroup is nil for a mapper, whose records are not grouped.
@@ -26,15 +29,17 @@ type feeder struct {
 	// lenient replaces what is not UTF-8 instead of failing.
 	lenient bool
 
-	frame   []byte
-	kind    byte
-	key     []byte // of the current group
-	records int64
+	text     []byte
+	counts   []uint32
+	last     []byte // the last string of text
+	repeated int
+	frame    []byte
+	key      []byte // of the current group
+	records  int64
 }
 
 func (f *feeder) feed(settings []string, in record.Reader) error {
-	f.frame, f.kind = appendFields(make([]byte, headerSize, 2*batchSize), settings...), settingsFrame
-	if err := f.flush(); err != nil {
+	if err := f.send(settingsFrame, appendFields(make([]byte, headerSize), settings...)); err != nil {
 		return err
 	}
 	for {
@@ -50,55 +55,49 @@ func (f *feeder) feed(settings []string, in record.Reader) error {
 		} else {
 			err = f.addValue(r)
 		}
-		if err == nil && len(f.frame) >= batchSize {
+		if f.records++; err == nil && (len(f.text) >= batchSize || f.repeated >= maxRepeated) {
 			err = f.flush()
 		}
 		if err != nil {
 			return err
 		}
-		f.records++
 	}
 }
 
 func (f *feeder) addPair(r *record.Record) error {
-	f.separate(fieldSeparator)
 	if r.Form == record.Line {
-		f.frame = strconv.AppendInt(f.frame, r.Offset, 10)
-	} else if err := f.addText(r, r.Key); err != nil {
+		f.text = append(strconv.AppendInt(f.text, r.Offset, 10), endOfString)
+	} else if err := f.addString(r, r.Key); err != nil {
 		return err
 	}
-	f.frame = append(f.frame, fieldSeparator)
-	return f.addText(r, r.Value)
+	return f.addString(r, r.Value)
 }
 
 func (f *feeder) addValue(r *record.Record) error {
 	if f.records == 0 || !bytes.Equal(f.key, r.Key) && !f.sameGroup(f.key, r.Key) {
-		f.key = append(f.key[:0], r.Key...)
-		f.separate(groupSeparator)
-		if err := f.addText(r, r.Key); err != nil {
+		f.key, f.counts = append(f.key[:0], r.Key...), append(f.counts, 0)
+		if err := f.addString(r, r.Key); err != nil {
 			return err
 		}
-	} else if len(f.frame) == headerSize {
-		f.kind = continuedFrame
+	} else if len(f.counts) > 0 && bytes.Equal(f.last, r.Value) {
+		f.counts[len(f.counts)-1]++
+		f.repeated += len(r.Value) + 1
+		return nil
 	}
-	f.frame = append(f.frame, fieldSeparator)
-	return f.addText(r, r.Value)
+	f.counts = append(f.counts, 1)
+	return f.addString(r, r.Value)
 }
 
-func (f *feeder) separate(separator byte) {
-	if len(f.frame) > headerSize {
-		f.frame = append(f.frame, separator)
-	}
-}
-
-func (f *feeder) addText(r *record.Record, text []byte) error {
+func (f *feeder) addString(r *record.Record, text []byte) error {
 	if !utf8.Valid(text) {
 		if !f.lenient {
 			return f.notText(r, text)
 		}
 		text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
 	}
-	f.frame = append(f.frame, text...)
+	start := len(f.text)
+	f.text = append(append(f.text, text...), endOfString)
+	f.last = f.text[start : start+len(text)]
 	return nil
 }
 
@@ -113,17 +112,27 @@ func (f *feeder) notText(r *record.Record, text []byte) error {
 }
 
 func (f *feeder) flush() error {
-	_, err := f.w.Write(seal(f.kind, f.frame))
-	f.frame, f.kind = f.frame[:headerSize], batchFrame
+	frame := binary.BigEndian.AppendUint32(f.frame[:headerSize], uint32(4*len(f.counts)))
+	for _, count := range f.counts {
+		frame = binary.BigEndian.AppendUint32(frame, count)
+	}
+	frame = append(frame, f.text...)
+	f.text, f.counts, f.repeated = f.text[:0], f.counts[:0], 0
+	return f.send(batchFrame, frame)
+}
+
+// send keeps the frame's memory for the next one.
+func (f *feeder) send(kind byte, frame []byte) error {
+	f.frame = frame
+	_, err := f.w.Write(seal(kind, frame))
 	return err
 }
 
 func (f *feeder) finish() error {
-	if len(f.frame) > headerSize {
+	if len(f.text) > 0 {
 		if err := f.flush(); err != nil {
 			return err
 		}
 	}
-	f.kind = endFrame
-	return f.flush()
+	return f.send(endFrame, f.frame[:headerSize])
 }

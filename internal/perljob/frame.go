@@ -7,12 +7,11 @@ import (
 
 // A frame is one of these letters, a 32-bit length and that many bytes. Hadoop::Runner::Pipe is the other end.
 const (
-	settingsFrame  = 'S' // to Perl: fields, names and values in turn
-	batchFrame     = 'B' // to Perl: input
-	continuedFrame = 'M' // to Perl: input that starts with more values of the last key
-	pairsFrame     = 'P' // from Perl: output, or when empty a sign of life
-	counterFrame   = 'C' // from Perl: the fields group, name and increment
-	endFrame       = 'Z' // both ways, so that neither side takes a crash for the end
+	settingsFrame = 'S' // to Perl: fields, names and values in turn
+	batchFrame    = 'B' // to Perl: input, as a field of 32-bit counts and then strings
+	pairsFrame    = 'P' // from Perl: output, or when empty a sign of life
+	counterFrame  = 'C' // from Perl: the fields group, name and increment
+	endFrame      = 'Z' // both ways, so that neither side takes a crash for the end
 
 	headerSize = 5
 	batchSize  = 64 << 10

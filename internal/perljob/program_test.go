@@ -40,7 +40,7 @@ func checkContains(t *testing.T, text string, parts ...string) {
 	}
 }
 
-// awkwardPairs have runs of equal keys, and sizes that put the end of a batch at every kind of place.
+// awkwardPairs have runs of equal keys and of equal values, and sizes that put the end of a batch at every kind of place.
 func awkwardPairs() []pair {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"", "0", "\t", "\n", "\r", "\x00", "a", "ÿ", "þ", "ž", "\uFFFF", "\U0010FFFF", strings.Repeat("x", 9000)}
@@ -51,11 +51,12 @@ func awkwardPairs() []pair {
 		}
 		return text.String()
 	}
-	all := []pair{{"", ""}, {"big", strings.Repeat("é", 3*batchSize)}}
-	for range 300 {
+	all := []pair{{"", ""}, {"big", strings.Repeat("é", 3*batchSize)}, {"same", "same"}, {"same", "same"}}
+	all = append(all, slices.Repeat([]pair{{"long run", strings.Repeat("x", maxRepeated/10)}}, 25)...)
+	for range 150 {
 		key := text()
 		for range 1 + random.IntN(3)*random.IntN(40) {
-			all = append(all, pair{key, text()})
+			all = append(all, slices.Repeat([]pair{{key, text()}}, 1+random.IntN(2)*random.IntN(3))...)
 		}
 	}
 	return append(all, pair{"", ""})
@@ -92,6 +93,13 @@ func TestReducerMayLeaveValuesUnread(t *testing.T) {
 			$context->write($key, $text) }`, limit)), pairs(all...))
 		checkEqual(t, task.pairs, want)
 	}
+}
+
+func TestChangingAValueLeavesItsRepeatsAlone(t *testing.T) {
+	task := fakeTask{role: program.Reducer}
+	task.mustRun(t, script(`sub reduce { while ($_[2]->next) { $_ .= '!', $_[3]->write($_[1], $_) for $_[2]->value } }`),
+		pairs(pair{"k", "v"}, pair{"k", "v"}))
+	checkEqual(t, task.pairs, []pair{{"k", "v!"}, {"k", "v!"}})
 }
 
 func TestValuesAreStreamed(t *testing.T) {

@@ -23,11 +23,11 @@ sub settings {
     return %settings;
 }
 
-# A batch and whether it continues the last key of the one before, or nothing at the end of the input.
+# A batch's packed counts and its strings, or nothing at the end of the input.
 sub next_batch {
     my ($self) = @_;
     my ($kind, $body) = $self->_receive;
-    return $kind eq 'Z' ? () : ($body, $kind eq 'M');
+    return $kind eq 'Z' ? () : unpack 'N/a a*', $body;
 }
 
 sub send_pairs   { return $_[0]->_send(P => $_[1]) }

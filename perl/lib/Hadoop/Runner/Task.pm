@@ -1,7 +1,7 @@
 package Hadoop::Runner::Task;
 
 # One run of a mapper, combiner or reducer. Its channel, a Pipe or a Text, brings batches of input: UTF-8
-# strings, divided by the bytes FF and FE, which UTF-8 never holds.
+# strings that each end in the byte FF, which UTF-8 never holds.
 
 use 5.010;
 use strict;
@@ -96,7 +96,9 @@ sub _run {
     my $context     = Hadoop::Runner::Context->_new($self->{channel}, $partitioner, $self->{partitions});
     _call_if_defined($partitioner, 'setup');
     _call_if_defined($program, 'setup', $context);
-    ($self->{role} eq 'mapper' ? \&_map : \&_reduce)->($program, $self->{channel}, $context);
+    my $next_batch = sub { _next_batch($self->{channel}, @_) };
+    if ($self->{role} eq 'mapper') { _map($program, $context, $next_batch) }
+    else                           { Hadoop::Runner::Values->_reduce($program, $context, $next_batch) }
     _call_if_defined($program, 'cleanup', $context);
     _call_if_defined($partitioner, 'cleanup');
     Hadoop::Runner::Context::_flush();
@@ -122,26 +124,24 @@ sub _call_if_defined {
     return;
 }
 
-# A mapper's batch is key FF value FF key FF value...
-sub _map {
-    my ($mapper, $channel, $context) = @_;
-    while (my ($batch) = $channel->next_batch) {
-        my @fields = split /\xFF/, $batch, -1;
-        if ($batch =~ tr/\x80-\xFD//) { utf8::decode($_) for @fields }
-        while (@fields) {
-            $mapper->map(shift @fields, shift @fields, $context);
-            Hadoop::Runner::Context::_flush() if time != $Hadoop::Runner::Context::FLUSHED_AT;
-        }
-    }
-    return;
+# Fills @$strings, and returns their packed counts, or nothing at the end of the input.
+sub _next_batch {
+    my ($channel, $strings) = @_;
+    my ($counts, $text) = $channel->next_batch or return;
+    @$strings = split /\xFF/, $text, -1;
+    pop @$strings;
+    if ($text =~ /[\x80-\xFE]/) { utf8::decode($_) for @$strings }
+    return $counts;
 }
 
-sub _reduce {
-    my ($reducer, $channel, $context) = @_;
-    my $values = Hadoop::Runner::Values->_new($channel);
-    while (defined(my $key = Hadoop::Runner::Values::_next_key())) {
-        $reducer->reduce($key, $values, $context);
-        Hadoop::Runner::Context::_flush() if time != $Hadoop::Runner::Context::FLUSHED_AT;
+# A mapper's batch is keys and values in turn, and has no counts.
+sub _map {
+    my ($mapper, $context, $next_batch) = @_;
+    while (defined $next_batch->(\my @strings)) {
+        while (@strings) {
+            $mapper->map(shift @strings, shift @strings, $context);
+            Hadoop::Runner::Context::_flush() if time != $Hadoop::Runner::Context::FLUSHED_AT;
+        }
     }
     return;
 }

@@ -24,9 +24,10 @@ sub next_batch {
     my ($self) = @_;
     my ($offset, $line) = $self->_next_line or return;
     my ($key, $value) = $self->{keyed} ? $line =~ /\A([^\t]*)\t?(.*)\z/s : ($offset, $line);
-    my $continues = $self->{grouped} && defined $self->{key} && $key eq $self->{key};
+    return ('', "$key\xFF$value\xFF") if !$self->{grouped};
+    return (pack('N', 1), "$value\xFF") if defined $self->{key} && $key eq $self->{key};
     $self->{key} = $key;
-    return ("$key\xFF$value", $continues);
+    return (pack('N*', 0, 1), "$key\xFF$value\xFF");
 }
 
 # As in a job, CR and CRLF end a line of the mapper's input too, and its byte order mark is dropped.

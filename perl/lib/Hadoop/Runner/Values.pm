@@ -1,50 +1,43 @@
 package Hadoop::Runner::Values;
 
-# The iterator over one key's values. A batch is key FF value FF value ... FE key FF value ..., and a
-# key's values may go on in the next batch, so only one batch is ever in memory.
+# The iterator over one key's values. A batch is strings and a count for each: 0 for a key, and for a value
+# how often it comes in a row. A key's values may go on in the next batch, so only one is ever in memory.
 
 use 5.010;
 use strict;
 use warnings;
 
-my ($channel, $current, @values, @groups, $ended);
-
-sub _new {
-    (my $class, $channel) = @_;
-    return bless {}, $class;
-}
+my ($next_batch, @strings, @counts, $current, $repeats);
 
 sub value { $current }
 
 sub next {
     Hadoop::Runner::Context::_flush() if time != $Hadoop::Runner::Context::FLUSHED_AT;
-    defined($current = shift @values) || _more_values() && defined($current = shift @values);
+    return !0 if --$repeats > 0;
+    return defined($current = undef) if !($counts[0] // _refill());
+    $repeats = shift @counts;
+    defined($current = shift @strings);
 }
 
-# Drops the values that the reducer left, and returns the next key or undef.
-sub _next_key {
-    1 while _more_values();
-    undef $current;
-    return @groups ? _open_group() : undef;
-}
-
-sub _more_values {
-    return !1 if @groups || $ended;
-    my ($batch, $continues) = $channel->next_batch;
-    if (!defined $batch) {
-        $ended = 1;
-        return !1;
+# Calls the reducer for every key, and drops the values that it leaves unread.
+sub _reduce {
+    (my ($class, $reducer, $context), $next_batch) = @_;
+    my $values = bless {}, $class;
+    while (1) {
+        shift @counts, shift @strings while $counts[0] // _refill();
+        my $key = shift @strings // return;
+        $repeats = shift @counts;
+        $current = undef;
+        $reducer->reduce($key, $values, $context);
+        Hadoop::Runner::Context::_flush() if time != $Hadoop::Runner::Context::FLUSHED_AT;
     }
-    @groups = split /\xFE/, $batch;
-    _open_group() if $continues;
-    return !!$continues;
 }
 
-sub _open_group {
-    my $group = shift @groups;
-    @values = split /\xFF/, $group, -1;
-    if ($group =~ tr/\x80-\xFD//) { utf8::decode($_) for @values }
-    return shift @values;
+# Returns the first count of the next batch. The input ends with a key that has no string.
+sub _refill {
+    my $packed = $next_batch->(\@strings);
+    @counts = defined $packed ? unpack 'N*', $packed : 0;
+    return $counts[0];
 }
 
 1;
