@@ -1,8 +1,10 @@
 package ui
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -35,9 +37,7 @@ type jobDetail struct {
 	Warnings              []string
 	FailedTasks           int
 	Failures              []taskFailure
-	// Counters are text, because JavaScript's numbers cannot hold every int64.
-	Counters map[string]map[string]string
-	Settings []section
+	Counters, Settings    []section
 }
 
 type taskFailure struct {
@@ -76,7 +76,7 @@ func (a *api) listed(id string) jobRow {
 // describeJob also returns the job's cluster, or nil if that has been removed.
 func (a *api) describeJob(dir *jobdir.Dir, status *job.Status) (jobDetail, *cluster.Dir) {
 	detail := jobDetail{jobRow: jobRow{
-		ID: dir.Spec.ID, Name: dir.Spec.Name, State: string(status.State), Output: dir.Spec.Output, Error: redact(status.Error),
+		ID: dir.Spec.ID, Name: title(&dir.Spec), State: string(status.State), Output: dir.Spec.Output, Error: redact(status.Error),
 		Submitted: millis(dir.Submitted), Elapsed: status.Ended.Sub(dir.Submitted).Milliseconds(),
 		Phases: status.Phases, Retries: status.Retries,
 	}}
@@ -109,12 +109,35 @@ func (a *api) job(dir *jobdir.Dir, _ url.Values) (any, error) {
 			Cause: failed.Failure.Cause, Message: redact(failed.Failure.Message), Stderr: failed.Failure.Stderr,
 		})
 	}
-	detail.Counters = map[string]map[string]string{}
-	for group, counters := range status.Counters.Named() {
-		detail.Counters[group] = map[string]string{}
-		for name, amount := range counters {
-			detail.Counters[group][name] = strconv.FormatInt(amount, 10)
-		}
-	}
+	detail.Counters = counters(&status.Counters)
 	return detail, nil
+}
+
+// counters lists the user's groups, and then all of the framework's as one. The amounts are text, because
+// JavaScript's numbers cannot hold every int64.
+func counters(all *job.Counters) []section {
+	list := func(title string, amounts map[string]int64) section {
+		s := section{Title: title, Rows: [][2]string{}}
+		for _, name := range slices.Sorted(maps.Keys(amounts)) {
+			s.Rows = append(s.Rows, [2]string{name, strconv.FormatInt(amounts[name], 10)})
+		}
+		return s
+	}
+	var sections []section
+	for _, group := range slices.Sorted(maps.Keys(all.User)) {
+		sections = append(sections, list(group, all.User[group]))
+	}
+	framework := map[string]int64{}
+	for _, amounts := range (&job.Counters{Framework: all.Framework}).Named() {
+		maps.Copy(framework, amounts)
+	}
+	return append(sections, list("Framework", framework))
+}
+
+// title is the job's name or, if it was given none, that of its output.
+func title(spec *job.Spec) string {
+	if spec.Name == "hrun" {
+		return filepath.Base(spec.Output)
+	}
+	return spec.Name
 }
