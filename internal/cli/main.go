@@ -44,22 +44,28 @@ func Main(options Options) int {
 	}
 	root := newRoot(options)
 	root.SetArgs(normalize(root, os.Args[1:]))
-	return conclude(root.Execute())
+	err := root.Execute()
+	if err != nil && len(os.Args) > 1 {
+		err = explainFirstWord(root, os.Args[1], err)
+	}
+	return conclude(err)
 }
 
 func newRoot(options Options) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "hrun",
 		Short:         "Run MapReduce jobs on the cluster that you already have",
-		Version:       "unreleased",
+		Example:       jobExamples,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return launch.Wrong("%w; see `%s --help`", err, command.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
+	root.SetHelpFunc(writeHelp)
+	run := newRunCommand(options)
+	run.Example = jobExamples
 	root.AddCommand(
-		newRunCommand(options),
+		run,
 		newClusterCommand(),
 		newStatusCommand(),
 		newAttachCommand(),
@@ -67,6 +73,8 @@ func newRoot(options Options) *cobra.Command {
 		newKillCommand(),
 		newCleanCommand(),
 		newCatCommand(),
+		newUICommand(),
+		newVersionCommand(),
 		newPerlLibCommand(),
 		newNodeCommand(),
 	)
@@ -81,7 +89,7 @@ func normalize(root *cobra.Command, args []string) []string {
 	if len(args) == 0 || slices.Contains([]string{"-h", "--help", "--version", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd}, args[0]) {
 		return args
 	}
-	if !slices.ContainsFunc(root.Commands(), func(command *cobra.Command) bool { return command.Name() == args[0] }) {
+	if !isCommand(root, args[0]) {
 		args = append([]string{"run"}, args...)
 	}
 	if args[0] != "run" {
@@ -94,6 +102,10 @@ func normalize(root *cobra.Command, args []string) []string {
 		}
 	}
 	return args
+}
+
+func isCommand(root *cobra.Command, word string) bool {
+	return slices.ContainsFunc(root.Commands(), func(command *cobra.Command) bool { return command.Name() == word })
 }
 
 func conclude(err error) int {

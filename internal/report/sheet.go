@@ -76,7 +76,7 @@ func (s *Sheet) Row(label, format string, args ...any) { s.Marked(Plain, label, 
 func (s *Sheet) Marked(colour Colour, label, format string, args ...any) {
 	var lines []string
 	for line := range strings.SplitSeq(Printable(fmt.Sprintf(format, args...)), "\n") {
-		lines = append(lines, wrap(line, s.style.width-labelWidth)...)
+		lines = append(lines, Wrap(line, s.style.width-labelWidth)...)
 	}
 	s.verbatim(colour, label, lines...)
 }
@@ -89,8 +89,8 @@ func (s *Sheet) verbatim(colour Colour, label string, lines ...string) {
 	}
 }
 
-// wrap breaks a line at spaces. A width too small to be of use breaks nothing.
-func wrap(line string, width int) []string {
+// Wrap breaks a line at spaces. A width too small to be of use breaks nothing.
+func Wrap(line string, width int) []string {
 	if width < 20 {
 		return []string{line}
 	}
