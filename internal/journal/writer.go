@@ -73,6 +73,7 @@ func (w *Writer) Close() error {
 
 func (w *Writer) run() {
 	defer close(w.closed)
+	var group []byte
 	for closing := false; !closing; {
 		<-w.wake
 		select {
@@ -80,8 +81,9 @@ func (w *Writer) run() {
 		case <-time.After(lazySync):
 		}
 		w.mu.Lock()
-		group, waiting, err := w.pending, w.waiting, w.err
-		w.pending, w.waiting, closing = nil, nil, w.closing
+		group, w.pending = w.pending, group[:0]
+		waiting, err := w.waiting, w.err
+		w.waiting, closing = nil, w.closing
 		w.mu.Unlock()
 
 		if err == nil && len(group) > 0 {

@@ -3,6 +3,7 @@ package master
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/hrun/hrun/internal/commit"
@@ -16,6 +17,8 @@ import (
 const (
 	// logBudget bounds a job's log. Failed attempts may use as much again.
 	logBudget = 128 << 20
+	// manyTasks is where their state fills the heap, which the collector would let grow to twice that.
+	manyTasks = 100_000
 	// watchInterval is how often a follower hears of progress.
 	watchInterval = 200 * time.Millisecond
 )
@@ -72,6 +75,9 @@ func (m *Master) takeOn(s *served, dir *jobdir.Dir) error {
 	tasks, err := dir.NewTasks()
 	if err != nil {
 		return err
+	}
+	if len(dir.Splits) > manyTasks {
+		debug.SetGCPercent(40)
 	}
 	writer, term, err := journal.Open(dir.FS, dir.Path, 1, tasks.Replay)
 	if err != nil {

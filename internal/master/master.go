@@ -124,11 +124,11 @@ func (m *Master) deliver(send core.Send) {
 	case link == nil:
 	case s == nil || s.journal == nil || s.ending != nil:
 		link.outbox.Put(send.Order)
+	case send.Order.Ack != nil:
+		s.journal.After(func() { link.outbox.PutLazily(send.Order) })
 	default:
 		s.journal.After(func() { link.outbox.Put(send.Order) })
-		if send.Order.Run != nil {
-			s.journal.Hurry()
-		}
+		s.journal.Hurry()
 	}
 }
 

@@ -28,12 +28,17 @@ func NewOutbox[T any](conn *Conn, abridge func(T) T) *Outbox[T] {
 
 // Put queues a message. After the connection has ended it is dropped.
 func (o *Outbox[T]) Put(message T) {
+	o.PutLazily(message)
+	o.signal()
+}
+
+// PutLazily queues a message that can wait for the next one or for the heartbeat.
+func (o *Outbox[T]) PutLazily(message T) {
 	o.mu.Lock()
+	defer o.mu.Unlock()
 	if !o.closed {
 		o.queue = append(o.queue, message)
 	}
-	o.mu.Unlock()
-	o.signal()
 }
 
 // Close stops the outbox, and returns a channel that closes when what was queued has been sent.

@@ -77,7 +77,7 @@ func (c *Core) pickNode(j *jobState, id job.TaskID) *node {
 		n := c.free[i]
 		switch {
 		case !n.hasRoom():
-			n.listed, c.free = false, slices.Delete(c.free, i, i+1)
+			c.take(i)
 			i--
 		case j.excluded[n.ID] || len(task.runs) > 0 && task.runs[0].Node == n.ID:
 		case !task.troubledOn(n.Host):
@@ -103,7 +103,8 @@ func (c *Core) awaitsAnotherHost(j *jobState, id job.TaskID) bool {
 
 func (c *Core) take(i int) *node {
 	n := c.free[i]
-	n.listed, c.free = false, slices.Delete(c.free, i, i+1)
+	copy(c.free[1:], c.free[:i]) // The choice is nearly always at the front.
+	n.listed, c.free = false, c.free[1:]
 	return n
 }
 
