@@ -63,6 +63,9 @@ func Plan(spec *job.Spec) (Layout, error) {
 	if separator := spec.Properties[propInputSeparator]; len(separator) > 1 && s.kind == keyValueKind {
 		p.warn("as in Hadoop, the key separator %q acts as the single byte %q", separator, []byte{s.separator})
 	}
+	if spec.Properties[propDelimiter] != "" && s.delimiter == nil {
+		p.warn("%s is ignored, as it is only for the text input format", propDelimiter)
+	}
 	if err := p.inspectAll(); err != nil {
 		return Layout{}, err
 	}

@@ -133,7 +133,7 @@ func readInputSettings(spec *job.Spec) (*inputSettings, error) {
 		skipLength:    int(p.Int(propSkipLength, 0, 1)),
 	}
 	s.rawBytes = spec.Streaming && !s.asText && len(spec.Mappers) > 0 && spec.Mappers[0].Kind == job.Command
-	if delimiter := p.String(propDelimiter, ""); delimiter != "" && s.kind != nLineKind {
+	if delimiter := p.String(propDelimiter, ""); delimiter != "" && s.kind == textKind {
 		s.delimiter = []byte(delimiter)
 	}
 	if s.kind == sequenceKind && (s.header || s.recordLines > 1) {

@@ -1,6 +1,8 @@
 package compression
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -16,8 +18,8 @@ import (
 const (
 	// plainBlockSize leaves room for data that grows, as Hadoop reads a chunk into a buffer of 256 KiB.
 	plainBlockSize = 192 << 10
-	// lz4MaxRatio is the most that LZ4 can expand a byte to.
-	lz4MaxRatio = 255
+	// maxRatio is the most that a byte of either codec can expand to.
+	maxRatio = 255
 )
 
 var errChunkTooLong = errors.New("a chunk holds more than its block or the record limit allows")
@@ -27,11 +29,12 @@ type blockDecoder struct {
 	// expand decodes chunk, to at most the given length, in the space of dst if that is enough.
 	expand func(dst, chunk []byte, most int) ([]byte, error)
 
-	src          io.Reader
-	left         int // plain bytes of the current block that are still to be decoded
-	chunk, plain []byte
-	unread       []byte
-	length       [4]byte
+	src           io.Reader
+	left          int // plain bytes of the current block that are still to be decoded
+	bounded       io.LimitedReader
+	chunk         bytes.Buffer // grows as data arrives, and not as a length claims
+	plain, unread []byte
+	length        [4]byte
 }
 
 func (d *blockDecoder) Reset(src Source) error {
@@ -73,11 +76,12 @@ func (d *blockDecoder) readChunk() error {
 	if size == 0 || size > d.limit {
 		return fmt.Errorf("a chunk claims to have %d bytes", size)
 	}
-	d.chunk = slices.Grow(d.chunk[:0], size)[:size]
-	if _, err := io.ReadFull(d.src, d.chunk); err != nil {
-		return err
+	d.chunk.Reset()
+	d.bounded = io.LimitedReader{R: d.src, N: int64(size)}
+	if _, err := d.chunk.ReadFrom(&d.bounded); err != nil || d.bounded.N > 0 {
+		return cmp.Or(err, io.EOF)
 	}
-	if d.plain, err = d.expand(d.plain[:0], d.chunk, min(d.left, d.limit)); err != nil {
+	if d.plain, err = d.expand(d.plain[:0], d.chunk.Bytes(), min(d.left, d.limit, size*maxRatio)); err != nil {
 		return err
 	}
 	d.left -= len(d.plain)
@@ -97,7 +101,6 @@ func expandSnappy(dst, chunk []byte, most int) ([]byte, error) {
 }
 
 func expandLZ4(dst, chunk []byte, most int) ([]byte, error) {
-	most = min(most, len(chunk)*lz4MaxRatio)
 	dst = slices.Grow(dst, most)[:most]
 	n, err := lz4.UncompressBlock(chunk, dst)
 	if err != nil {

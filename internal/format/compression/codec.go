@@ -65,7 +65,7 @@ var (
 	Bzip2 = &Codec{
 		Name: "bzip2", classes: []string{"BZip2Codec"}, extensions: []string{".bz2"},
 		magics:     bzip2Magics(),
-		decoder:    func(int) Decoder { return bzip2Decoder{must(bzip2.NewReader(nil, nil))} },
+		decoder:    func(int) Decoder { return &bzip2Decoder{} },
 		NewEncoder: func() Encoder { return bzip2Encoder{must(bzip2.NewWriter(nil, &bzip2.WriterConfig{Level: 9}))} },
 	}
 	Zstd = &Codec{

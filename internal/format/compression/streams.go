@@ -10,6 +10,8 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/hrun/hrun/internal/format/bunzip"
 )
 
 const (
@@ -66,9 +68,9 @@ func (d *zlibDecoder) Read(p []byte) (int, error) {
 	}
 }
 
-type bzip2Decoder struct{ *bzip2.Reader }
+type bzip2Decoder struct{ bunzip.Reader }
 
-func (d bzip2Decoder) Reset(src Source) error { return d.Reader.Reset(src) }
+func (d *bzip2Decoder) Reset(src Source) error { return d.Reader.Reset(src) }
 
 type bzip2Encoder struct{ *bzip2.Writer }
 

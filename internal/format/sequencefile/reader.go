@@ -158,6 +158,8 @@ func (r *Reader) readBlock() {
 	}
 	if !r.skipMarks() {
 		r.stream.fail(errMark)
+	} else if errors.Is(r.stream.err, io.EOF) {
+		r.stream.err = io.ErrUnexpectedEOF // a mark is written only with its block
 	}
 	r.left = r.stream.vlong()
 	limit := max(r.limit, leastBlockLimit)
