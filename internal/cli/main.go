@@ -70,6 +70,7 @@ func newRoot(options Options) *cobra.Command {
 		newStatusCommand(),
 		newAttachCommand(),
 		newLogsCommand(),
+		newRerunCommand(),
 		newKillCommand(),
 		newCleanCommand(),
 		newCatCommand(),
