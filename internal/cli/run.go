@@ -39,7 +39,7 @@ func newRunCommand(options Options) *cobra.Command {
 	o.job.addTo(flags)
 	o.cluster.addTo(flags)
 	o.report.AddFlags(flags)
-	flags.StringVar(&o.cluster.given.Jobtracker, "jobtracker", "", "also -jt: use the running cluster at `HOST:PORT`, or with that id")
+	flags.StringVar(&o.cluster.given.Jobtracker, "jobtracker", "", "use the running cluster at `HOST:PORT`, or with that id")
 	flags.StringVar(&o.cluster.given.Shuffle, "shuffle", "", "`shared` keeps map output on the shared filesystem, for diskless nodes")
 	flags.Var(parsedBy(&o.resume, parseResume), "resume", "reuse an earlier job's finished tasks; =`keep` even if its programs changed")
 	flags.Lookup("resume").NoOptDefVal = string(launch.Unchanged)

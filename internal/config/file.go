@@ -14,9 +14,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/hrun/hrun/internal/spelling"
 )
 
 const maxFileSize = 1 << 20
@@ -127,11 +128,8 @@ var otherNames = map[string]string{"partition": "queue", "memory": "mem", "wallt
 
 // suggestion proposes the choice that word was probably meant to be, as the end of a message.
 func suggestion(word string, choices []string) string {
-	word = strings.ToLower(word)
-	word = cmp.Or(otherNames[word], word)
-	distance := func(choice string) int { return levenshtein.ComputeDistance(word, choice) }
-	closest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(closest) > min(2, len(closest)/2) {
+	closest := spelling.Closest(cmp.Or(otherNames[strings.ToLower(word)], word), choices)
+	if closest == "" {
 		return ""
 	}
 	return fmt.Sprintf("; did you mean %q?", closest)
