@@ -2,6 +2,8 @@ package builtin
 
 import (
 	"context"
+	"encoding/binary"
+	"math/bits"
 
 	"github.com/hrun/hrun/internal/format"
 	"github.com/hrun/hrun/internal/program"
@@ -12,8 +14,12 @@ import (
 // isBlank marks the bytes at which Java's StringTokenizer splits.
 var isBlank = [256]bool{' ': true, '\t': true, '\n': true, '\r': true, '\f': true}
 
-// wordBatch is how many words go to the shuffle in one call.
-const wordBatch = 256
+const (
+	// wordBatch is about how many words go to the shuffle in one call.
+	wordBatch = 256
+	// window is how many bytes are searched for blanks at once: one for each bit of a mask.
+	window = 64
+)
 
 func newTokenCount(req request) (Builtin, error) {
 	return Builtin{Run: func(_ context.Context, _ program.Task, in record.Reader, out record.Writer) error {
@@ -48,27 +54,51 @@ func lineBlocks(in record.Reader) (format.LineBlocks, bool) {
 
 type tokenizer struct {
 	out   shuffle.Tallier
-	batch [wordBatch][]byte
+	batch [wordBatch + window][]byte
 }
 
+// count looks at a window of bytes at a time, since a branch on each byte would be mispredicted twice a word.
 func (t *tokenizer) count(text []byte) error {
-	words := t.batch[:0]
-	for i := 0; i < len(text); i++ {
-		if isBlank[text[i]] {
-			continue
+	words, start := t.batch[:0], 0
+	for base := 0; base < len(text); base += window {
+		for low := lowBytes(text[base:]); low != 0; low &= low - 1 {
+			if end := base + bits.TrailingZeros64(low); isBlank[text[end]] {
+				if end > start {
+					words = append(words, text[start:end])
+				}
+				start = end + 1
+			}
 		}
-		start := i
-		for i < len(text) && !isBlank[text[i]] {
-			i++
-		}
-		if words = append(words, text[start:i]); len(words) == wordBatch {
+		if len(words) >= wordBatch {
 			if err := t.out.Tally(words); err != nil {
 				return err
 			}
 			words = words[:0]
 		}
 	}
+	if start < len(text) {
+		words = append(words, text[start:])
+	}
 	return t.out.Tally(words)
+}
+
+// lowBytes has a bit for each byte in the first window of text that is a space or below, and so may be blank.
+func lowBytes(text []byte) (mask uint64) {
+	const (
+		each   = 0x0101010101010101
+		gather = 0x0102040810204080 // a product with this has the bytes' lowest bits in its top byte
+	)
+	valid := uint64(1)<<min(len(text), window) - 1
+	if len(text) < window {
+		text = append(make([]byte, 0, window), text...)
+	}
+	bytes := (*[window]byte)(text[:window])
+	for i := 0; i < window; i += 8 {
+		eight := binary.LittleEndian.Uint64(bytes[i:])
+		aboveSpace := (eight&(0x7f*each) + (0x7f-' ')*each | eight) >> 7
+		mask = mask>>8 | (each&^aboveSpace*gather)&(0xff<<56)
+	}
+	return mask & valid
 }
 
 func tallier(out record.Writer) shuffle.Tallier {

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +45,22 @@ var prose = []byte(strings.Repeat("the heron  counts\n\n\tpebbles under the brid
 func TestTokenCountReadsBlocks(t *testing.T) {
 	got, err := run(t, nil, program.Mapper, "@tokencount", &blockSource{block: prose, times: 2})
 	expect(t, got, err, slices.Repeat([]string{"the|1", "heron|1", "counts|1", "pebbles|1", "under|1", "the|1", "bridge|1"}, 200)...)
+}
+
+func TestTokenCountSplitsAnyBytesAtBlanksAlone(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for size := range 20 * window {
+		text := make([]byte, size)
+		for i := range text {
+			text[i] = []byte{byte(random.Uint32()), byte(random.IntN(' ' + 2)), ' '}[random.IntN(1+size%3)]
+		}
+		var want []string
+		for word := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return strings.ContainsRune(" \t\n\r\f", r) }) {
+			want = append(want, word+"|1")
+		}
+		got, err := run(t, nil, program.Mapper, "@tokencount", &blockSource{block: text, times: 1})
+		expect(t, got, err, want...)
+	}
 }
 
 func TestCountingAllocatesNothingPerRecord(t *testing.T) {
