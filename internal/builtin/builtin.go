@@ -54,8 +54,9 @@ type entry struct {
 }
 
 const (
-	oldAPI = "org.apache.hadoop.mapred.lib."
-	newAPI = "org.apache.hadoop.mapreduce.lib."
+	hadoopPackages = "org.apache.hadoop."
+	oldAPI         = hadoopPackages + "mapred.lib."
+	newAPI         = hadoopPackages + "mapreduce.lib."
 
 	// streamingAggregate is Streaming's word for the aggregate reducer and combiner, in any case.
 	streamingAggregate = "aggregate"
@@ -117,8 +118,10 @@ func known(name string) bool {
 	return maps || reduces
 }
 
-// Names says whether a word is meant as a built-in: any @name, or a class that hrun has one for.
-func Names(name string) bool { return strings.HasPrefix(name, "@") || known(name) }
+// Names says whether a word is meant as a built-in: any @name or class of Hadoop's, or Streaming's aggregate.
+func Names(name string) bool {
+	return strings.HasPrefix(name, "@") || strings.HasPrefix(name, hadoopPackages) || known(name)
+}
 
 // Lookup makes the built-in of that name for a role, and checks the properties that it reads.
 func Lookup(spec *job.Spec, role program.Role, name string) (Builtin, error) {
@@ -150,6 +153,8 @@ func notFound(role program.Role, name string) error {
 		problem = fmt.Sprintf("%s cannot be a %s", name, role)
 	} else if words := strings.Fields(name); len(words) > 1 && known(words[0]) {
 		return fmt.Errorf("%s takes no arguments; set its properties with -D name=value", words[0])
+	} else if strings.HasPrefix(name, hadoopPackages) {
+		problem = "hrun runs no Java, and " + problem
 	}
 	return fmt.Errorf("%s; the built-in %ss are %s", problem, role, strings.Join(choices, ", "))
 }

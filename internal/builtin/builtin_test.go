@@ -182,6 +182,7 @@ func TestLookupExplainsARefusal(t *testing.T) {
 		want  string
 	}{
 		{program.Mapper, "@wc", nil, `no built-in "@wc"; the built-in mappers are @identity, @inverse, @regex, @tokencount, @fieldsel`},
+		{program.Mapper, oldAPI + "ChainMapper", nil, "hrun runs no Java, and there is no built-in"},
 		{program.Mapper, "@sum", nil, "@sum cannot be a mapper"},
 		{program.Combiner, HadoopIdentity, nil, "cannot be a combiner; the built-in combiners are @identity, @sum,"},
 		{program.Mapper, "@regex a+", nil, "@regex takes no arguments"},
@@ -202,7 +203,7 @@ func TestLookupExplainsARefusal(t *testing.T) {
 
 func TestNames(t *testing.T) {
 	for word, want := range map[string]bool{
-		"@sum": true, "@misspelt": true, "aggregate": true, "Aggregate": true, HadoopIdentity: true,
+		"@sum": true, "@misspelt": true, "aggregate": true, "Aggregate": true, HadoopIdentity: true, oldAPI + "ChainMapper": true,
 		"sum": false, "./aggregate": false, "cat": false, "org.example.Mapper": false, "": false,
 	} {
 		if Names(word) != want {

@@ -163,3 +163,14 @@ func TestBuiltinsByShortName(t *testing.T) {
 		}
 	}
 }
+
+func TestBlankLineIsNamedWithAWayOut(t *testing.T) {
+	for reducer, key := range map[string]string{"@sum": "a", "@aggregate": "LongValueSum:a"} {
+		in := jobtest.Input(t, "\uFEFF"+key+"\t1\r\n\r\n"+key+"\t2")
+		jobtest.Fail(t, 1, "error: "+reducer+" cannot use a blank line; drop those with one more mapper, --mapper 'awk NF'",
+			"hrun", "--attempts", "1", "--reducer", reducer, in)
+		if got := jobtest.Succeed(t, "hrun", "--mapper", "awk NF", "--reducer", reducer, in); got.Parts[0] != "a\t3\n" {
+			t.Errorf("%s gave %q", reducer, got.Parts)
+		}
+	}
+}

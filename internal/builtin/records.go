@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/record"
 )
 
@@ -109,7 +110,11 @@ func badRecord(name string, r *record.Record, problem error) error {
 		return problem
 	}
 	shown := record.Record{Key: abridge(r.Key), Value: abridge(r.Value), Form: r.Form}
-	return fmt.Errorf("%s cannot use the record %q: %w", name, appendText(nil, &shown, "\t"), problem)
+	message := fmt.Sprintf("%s cannot use the record %q: %v", name, appendText(nil, &shown, "\t"), problem)
+	if len(r.Key)+len(r.Value) == 0 {
+		message = name + " cannot use a blank line; drop those with one more mapper, --mapper 'awk NF'"
+	}
+	return &job.Failure{Cause: job.ProgramError, Message: message}
 }
 
 func abridge(text []byte) []byte {
