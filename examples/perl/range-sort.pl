@@ -11,6 +11,8 @@ with 'Hadoop::Mapper';
 # Keys are sorted as text, so numbers need a fixed width.
 sub map {
     my ($self, $year, $event, $context) = @_;
+    return if "$year$event" !~ /\S/;
+    die "'$year' is not a year of up to four digits" if $year !~ /\A[0-9]{1,4}\z/;
     $context->write(sprintf('%04d', $year), $event);
 }
 
@@ -22,7 +24,7 @@ has last_year => (is => 'ro', default => 2100);
 
 sub getPartition {
     my ($self, $year, $event, $partitions) = @_;
-    return int($partitions * $year / ($self->last_year + 1));
+    return $year > $self->last_year ? $partitions - 1 : int($partitions * $year / ($self->last_year + 1));
 }
 
 package My::Reducer;

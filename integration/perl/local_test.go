@@ -38,6 +38,22 @@ func TestBothWaysOfStartingAScript(t *testing.T) {
 	w.equal(w.output("unpacked"), want)
 }
 
+func TestScriptAsPeopleSaveIt(t *testing.T) {
+	job := script(`sub Tag::map { $_[3]->write($_[0]{tag}, $_[2]) }`, `mapper => bless({tag => shift}, 'Tag')`)
+	for name, c := range map[string]struct{ source, tag string }{
+		"BOM and CRLF":    {"\uFEFF" + strings.ReplaceAll(job, "\n", "\r\n"), "z"},
+		"warnings":        {"#!/usr/bin/perl -w\n" + job, "z"},
+		"Unicode streams": {"#!/usr/bin/perl -wCS\n" + job, "z"},
+		"Unicode, all":    {"#!/usr/bin/perl -w -CSDA\n" + job, "ž"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorkspace(t, files{"job.pl": c.source, "in": "é\n"})
+			w.run(0, hrun, "job.pl", c.tag, "in", "out")
+			w.equal(w.output("out"), files{"part-00000": c.tag + "\té\n"})
+		})
+	}
+}
+
 func TestFlagsApply(t *testing.T) {
 	w := newWorkspace(t, files{"job.pl": wordCount, "in": "b a\nc b\n"})
 	plan, _ := w.run(0, hrun, "job.pl", "--dry-run", "in", "out")
@@ -53,13 +69,15 @@ func TestFlagsApply(t *testing.T) {
 }
 
 func TestWrongRequestsEndWithStatus2(t *testing.T) {
-	w := newWorkspace(t, files{"job.pl": wordCount, "in": "a\n"})
+	w := newWorkspace(t, files{"job.pl": wordCount, "job": "#!/usr/bin/perl\n" + wordCount, "in": "a\n"})
 	for want, args := range map[string][]string{
-		"absent.pl":          {"absent.pl", "in", "out"},
-		"absent":             {"job.pl", "absent", "out"},
-		"--reducres":         {"job.pl", "--reducres", "2", "in", "out"},
-		"must come first":    {"-r", "2", "job.pl", "in", "out"},
-		"leave out --mapper": {"job.pl", "--mapper", "cat", "in", "out"},
+		"absent.pl":           {"absent.pl", "in", "out"},
+		"absent":              {"job.pl", "absent", "out"},
+		"--reducres":          {"job.pl", "--reducres", "2", "in", "out"},
+		"ends in .pl":         {"job", "in", "out"},
+		"read standard input": {"job.pl", "--map", "2", "in"},
+		"must come first":     {"-r", "2", "job.pl", "in", "out"},
+		"leave out --mapper":  {"job.pl", "--mapper", "cat", "in", "out"},
 	} {
 		_, stderr := w.run(2, append([]string{hrun}, args...)...)
 		w.contains(stderr, want)
@@ -142,7 +160,7 @@ func TestCountersSideFilesAndPrints(t *testing.T) {
 	w.equal(w.output("out"), files{"part-00000": "b\t1\na\t1\nend\n", "part-00001": "c\t1\nend\n", "side0": "", "side1": ""})
 	w.equal(report.Counters["Tasks"], map[string]int64{"a, b": 3})
 	log, _ := w.run(0, hrun, "logs", report.Job, "map-1")
-	w.contains(log, "compiled\nchatter\n")
+	w.contains(log, "compiled\n", "chatter\n")
 }
 
 func TestDieFailsTheJobAndTheScript(t *testing.T) {

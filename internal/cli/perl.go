@@ -3,9 +3,9 @@ package cli
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -38,21 +38,32 @@ func execPerl(script string, args []string) error {
 	return syscall.Exec(perl, argv, append(os.Environ(), variable))
 }
 
-// refuseScriptAsInput catches `hrun -c 10 job.pl in out`, which would otherwise sort the script's lines.
+// refuseScriptAsInput catches `hrun -c 10 job.pl in out` and `hrun job in out`, which would otherwise sort the
+// script's lines.
 func refuseScriptAsInput(spec *job.Spec) error {
-	const longestScript = 1 << 20
-	if len(spec.Mappers) > 0 || len(spec.Inputs) == 0 || !isPerlScript(spec.Inputs[0]) {
+	if len(spec.Mappers) > 0 || len(spec.Inputs) == 0 {
 		return nil
 	}
-	file, err := os.OpenFile(spec.Inputs[0], os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil // Planning reports it.
+	switch path := spec.Inputs[0]; {
+	case !holdsPerlJob(path):
+		return nil
+	case isPerlScript(path):
+		return fmt.Errorf("%s is a Perl job, which must come first: hrun %[1]s [flags] INPUT... OUTPUT", path)
+	default:
+		return fmt.Errorf("%s is a Perl job; give it a name that ends in .pl, and put that first: hrun %[1]s.pl [flags] INPUT... OUTPUT", path)
 	}
-	defer file.Close()
-	if text, _ := io.ReadAll(io.LimitReader(file, longestScript)); bytes.Contains(text, []byte("Hadoop::Runner")) {
-		return fmt.Errorf("%s is a Perl job, which must come first: hrun %[1]s [flags] INPUT... OUTPUT", spec.Inputs[0])
+}
+
+var usesRunner = regexp.MustCompile(`(?m)(^|;)\s*(use|require)\s+Hadoop::Runner\b`)
+
+// holdsPerlJob leaves it to planning to report a file that cannot be read.
+func holdsPerlJob(path string) bool {
+	const longestScript = 1 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > longestScript {
+		return false
 	}
-	return nil
+	text, _ := os.ReadFile(path)
+	return (isPerlScript(path) || bytes.HasPrefix(text, []byte("#!"))) && usesRunner.Match(text)
 }
 
 func newPerlLibCommand() *cobra.Command {

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -38,10 +40,21 @@ func quote(text string) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
 }
 
+var unicodeInShebang = regexp.MustCompile(`^#!.*perl.*\s-[wW]*(C\w*)`)
+
+// unicodeSwitch returns the -C of a script's #! line, which perl refuses unless its command line has it too.
+func unicodeSwitch(script string) []string {
+	text, _ := os.ReadFile(script) // perl reports a script that it cannot read
+	if match := unicodeInShebang.FindSubmatch(text); match != nil {
+		return []string{"-" + string(match[1])}
+	}
+	return nil
+}
+
 // withLibrary returns the arguments and the variable with which perl loads the library, runs prelude,
 // loads Hadoop::Runner and then runs script.
 func withLibrary(interpreter, prelude, script string, args []string) (argv []string, variable string) {
-	return append([]string{interpreter, bootSwitch, "--", script}, args...),
+	return slices.Concat([]string{interpreter}, unicodeSwitch(script), []string{bootSwitch, "--", script}, args),
 		bootVariable + "=" + loader() + prelude + "; require Hadoop::Runner"
 }
 

@@ -36,6 +36,8 @@ sub new {
 
 sub submit {
     my ($self, $runner, @arguments) = @_;
+    _fail(STATUS_REFUSED, '--map N, --combine or --reduce must be the last arguments, and read standard input')
+        if grep { /\A--(?:map|combine|reduce)\z/ } @arguments;
     require File::Temp;
     my $file = File::Temp->new(TEMPLATE => 'hrun-perl-XXXXXXXX', TMPDIR => 1);
     my @fields = $self->_describe($runner);

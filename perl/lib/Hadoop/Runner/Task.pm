@@ -18,7 +18,9 @@ sub start_from_hrun {
     require Hadoop::Runner::Pipe;
     my $channel  = Hadoop::Runner::Pipe->new(_take_standard_streams());
     my %settings = $channel->settings;
+    my $decodes_arguments = utf8::is_utf8($ARGV[0]);    # as perl -CA does
     @ARGV = @{ $settings{argument} // [] };
+    if ($decodes_arguments) { utf8::decode($_) for @ARGV }
     my %known = map { $_ => 1 } @INC;
     push @INC, grep { !$known{$_} } @{ $settings{include} // [] };
     chdir $settings{directory}[0] if $settings{directory};
