@@ -25,9 +25,9 @@ func exists(path string) bool {
 // absent tells a path that is not there from one that could not be looked at.
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
-// glob returns the paths that match an absolute pattern, in byte order. Leading directories that exist as
+// Glob returns the paths that match an absolute pattern, in byte order. Leading directories that exist as
 // they are written are not patterns, so that a working directory may have brackets in its name.
-func glob(pattern string) ([]string, error) {
+func Glob(pattern string) ([]string, error) {
 	base := filepath.Dir(pattern)
 	for !exists(base) && base != filepath.Dir(base) {
 		base = filepath.Dir(base)

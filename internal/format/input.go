@@ -32,6 +32,7 @@ type Input struct {
 	err    error
 
 	records, limit int64
+	beforeChunk    int64 // records of earlier chunks, and the header
 	bytesRead      atomic.Int64
 }
 
@@ -50,6 +51,9 @@ func OpenSplit(spec *job.Spec, split job.Split, open Opener) (*Input, error) {
 
 // advance goes on to the next chunk if the current one ended with io.EOF, and otherwise stops for good.
 func (in *Input) advance(err error) {
+	if errors.Is(err, io.EOF) && in.file != nil {
+		err = cmp.Or(in.settings.checkWholeRecords(in.file, in.records-in.beforeChunk), err)
+	}
 	in.closeChunk()
 	if errors.Is(err, io.EOF) && in.next < len(in.chunks) {
 		err = in.openChunk(in.chunks[in.next])
@@ -73,7 +77,10 @@ func (in *Input) openChunk(chunk job.Chunk) error {
 		file.file.Close()
 		return err
 	}
-	in.file, in.reader = file, reader
+	in.file, in.reader, in.beforeChunk = file, reader, in.records
+	if in.settings.header && in.next == 0 {
+		in.beforeChunk++
+	}
 	return nil
 }
 

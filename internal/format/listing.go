@@ -61,7 +61,7 @@ func (l *lister) addPattern(pattern string) error {
 	if !strings.ContainsAny(pattern, globCharacters) || literal && !l.streaming {
 		return l.addNamed(pattern)
 	}
-	matches, err := glob(pattern)
+	matches, err := Glob(pattern)
 	matches = slices.DeleteFunc(matches, hidden)
 	switch {
 	case len(matches) == 0 && literal:

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -180,28 +178,5 @@ func (l Layout) KeepClasses(spec *job.Spec) {
 		p := spec.Properties
 		p[propOutputKeyClass] = cmp.Or(p[propOutputKeyClass], l.KeyClass)
 		p[propOutputValueClass] = cmp.Or(p[propOutputValueClass], l.ValueClass)
-	}
-}
-
-// recordFlags are the flags that keep whole the records of files with these extensions.
-var recordFlags = map[string]string{
-	".csv":   "--header to give every map the first line, or --no-split",
-	".fastq": "--record-lines 4", ".fq": "--record-lines 4",
-	".fasta": "--no-split", ".fa": "--no-split", ".fna": "--no-split", ".faa": "--no-split",
-}
-
-// warnOfCutRecords warns, once for each kind, of files that are cut between lines although lines are not their records.
-func (p *planner) warnOfCutRecords() {
-	if p.header || p.recordLines > 1 || p.delimiter != nil || p.kind == sequenceKind {
-		return
-	}
-	warned := map[string]bool{}
-	for _, split := range p.Splits {
-		chunk := split.Chunks[0]
-		extension := strings.ToLower(filepath.Ext(chunk.Path))
-		if flags := recordFlags[extension]; flags != "" && chunk.Start > 0 && !warned[flags] {
-			warned[flags] = true
-			p.warn("%s is cut into several maps at any line; if that breaks it, use %s", chunk.Path, flags)
-		}
 	}
 }

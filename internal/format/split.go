@@ -187,8 +187,14 @@ func (p *planner) eachRecord(f *inputFile, visit func(end int64) error) error {
 			}
 		}
 	}
-	if count > 0 {
-		return visit(f.Length)
+	return p.checkWholeRecords(file, count)
+}
+
+// checkWholeRecords refuses a file whose lines leave part of a record over, as they have been grouped wrongly.
+func (s *inputSettings) checkWholeRecords(file *source, lines int64) error {
+	if over := lines % s.recordLines; over > 0 {
+		return file.bad(file.size, fmt.Errorf("the last record has %d of its %d lines; "+
+			"the file is truncated, has stray or blank lines, or needs another --record-lines", over, s.recordLines))
 	}
 	return nil
 }

@@ -24,6 +24,16 @@ const (
 
 var errChunkTooLong = errors.New("a chunk holds more than its block or the record limit allows")
 
+// StartsWithBlock says whether head starts with two lengths that suit a block and its first chunk.
+func StartsWithBlock(head []byte) bool {
+	if len(head) <= 8 {
+		return false
+	}
+	plain, chunk := binary.BigEndian.Uint32(head), binary.BigEndian.Uint32(head[4:])
+	const mostAdded = 32 // to a sixth more, as Hadoop reckons for Snappy
+	return 0 < plain && plain < leastBuffer && 0 < chunk && chunk <= plain+plain/6+mostAdded
+}
+
 type blockDecoder struct {
 	limit int
 	// expand decodes chunk, to at most the given length, in the space of dst if that is enough.

@@ -58,7 +58,7 @@ var (
 	}
 	Deflate = &Codec{
 		Name: "deflate", classes: []string{"DefaultCodec", "DeflateCodec"}, extensions: []string{".deflate"},
-		magics:     []string{"\x78\x9c", "\x78\xda"},
+		magics:     []string{"\x78\x01", "\x78\x9c", "\x78\xda"},
 		decoder:    func(int) Decoder { return &zlibDecoder{} },
 		NewEncoder: func() Encoder { return zlib.NewWriter(nil) },
 	}

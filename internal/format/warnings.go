@@ -1,0 +1,44 @@
+package format
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/hrun/hrun/internal/format/compression"
+)
+
+const csvFlags = "--header to give every map the first line, or --no-split"
+
+// recordFlags are the flags that keep whole the records of files with these extensions.
+var recordFlags = map[string]string{
+	".csv":   csvFlags,
+	".fastq": "--record-lines 4", ".fq": "--record-lines 4",
+	".fasta": "--no-split", ".fa": "--no-split", ".fna": "--no-split", ".faa": "--no-split",
+}
+
+func recordFlagsOf(path string) string {
+	if compression.ByExtension(path) != nil {
+		path = strings.TrimSuffix(path, filepath.Ext(path))
+	}
+	return recordFlags[strings.ToLower(filepath.Ext(path))]
+}
+
+// warnOfCutRecords warns, once for each kind, of files that are cut or joined as if they held nothing but lines.
+func (p *planner) warnOfCutRecords() {
+	if p.recordLines > 1 || p.delimiter != nil || p.kind == sequenceKind {
+		return
+	}
+	warned := map[string]bool{"": true, csvFlags: p.header}
+	for _, split := range p.Splits {
+		last := split.Chunks[len(split.Chunks)-1]
+		switch flags := recordFlagsOf(last.Path); {
+		case warned[flags]:
+		case last.Start > 0:
+			warned[flags] = true
+			p.warn("%s is cut into several maps at any line; if that breaks it, use %s", last.Path, flags)
+		case len(split.Chunks) > 1 && flags == csvFlags:
+			warned[flags] = true
+			p.warn("%s follows another file in one map; if its first line is a header, use --header", last.Path)
+		}
+	}
+}
