@@ -1,0 +1,119 @@
+package fsshell
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/hrun/hrun/internal/commit"
+	"github.com/hrun/hrun/internal/hadoop"
+	"github.com/hrun/hrun/internal/vfs"
+)
+
+func (s *shell) mkdir(paths []string) {
+	mkdir := os.Mkdir
+	if s.flags["p"] {
+		mkdir = os.MkdirAll
+	}
+	for _, path := range paths {
+		if it, err := s.find(s.Namespace, path); s.check(path, err) {
+			s.check(path, mkdir(it.Local, 0o777))
+		}
+	}
+}
+
+func (s *shell) touchz(paths []string) {
+	for _, path := range paths {
+		switch it, err := s.find(s.Namespace, path); {
+		case !s.check(path, err):
+		case it.isDir():
+			s.check(path, syscall.EISDIR)
+		case it.info != nil && length(it) > 0:
+			s.check(path, errors.New("it is not a zero-length file"))
+		default:
+			s.check(path, os.WriteFile(it.Local, nil, 0o666))
+		}
+	}
+}
+
+func (s *shell) rmdir(patterns []string) {
+	for _, it := range s.expand(s.Namespace, patterns) {
+		err := s.mayRemove(it)
+		if err == nil {
+			err = syscall.Rmdir(it.Local)
+		}
+		if !errors.Is(err, syscall.ENOTEMPTY) || !s.flags["ignore-fail-on-non-empty"] {
+			s.check(it.name, err)
+		}
+	}
+}
+
+func (s *shell) rm(patterns []string) {
+	for _, pattern := range patterns {
+		items, err := s.match(s.Namespace, pattern)
+		if !absent(err) || !s.flags["f"] {
+			s.check(pattern, err)
+		}
+		for _, it := range items {
+			if it.isDir() && !s.flags["r"] && !s.flags["R"] {
+				s.check(it.name, syscall.EISDIR)
+			} else if s.check(it.name, s.mayRemove(it)) {
+				s.check(it.name, s.remove(it, s.Guessed(pattern)))
+			}
+		}
+	}
+}
+
+// mayRemove stops what an unset variable makes of `-rm -r /$OUT` or `-rm -r ./$OUT`.
+func (s *shell) mayRemove(it item) error {
+	home, _ := os.UserHomeDir()
+	for _, kept := range [][2]string{{s.Dir, "the working directory"}, {home, "your home directory"}, {s.Root, "the root of HDFS"}} {
+		if kept[0] != "" && !it.link && holds(it, kept[0]) {
+			return fmt.Errorf("it is or holds %s, which hrun leaves alone; is a shell variable unset?", kept[1])
+		}
+	}
+	return nil
+}
+
+// trashName is the directory that takes what may be the only copy of something.
+const trashName = ".hrun-trash"
+
+func (s *shell) trash() string { return filepath.Join(s.Dir, trashName) }
+
+// remove spares a file that a script may take for its copy in HDFS, as in `-rm -r in` before `-put in in`.
+func (s *shell) remove(it item, guessed bool) error {
+	if !guessed || it.link || isOutput(it) || hadoop.Within(s.trash(), it.Local) || s.total(it) == 0 {
+		err := os.RemoveAll(it.Local)
+		if err == nil {
+			s.say(s.stdout, "Deleted %s", it.name)
+		}
+		return err
+	}
+	kept, err := s.moveToTrash(it)
+	if err != nil {
+		return errors.New("it is a local path and no job's output, and cannot be moved to " + trashName + " (" + err.Error() +
+			"); to delete it, write file:" + it.Local)
+	}
+	s.say(s.stdout, "Moved: '%s' to trash at: %s", it.name, kept)
+	return nil
+}
+
+func isOutput(it item) bool {
+	return commit.Mark(vfs.OS{}, it.Local) != nil || commit.Mark(vfs.OS{}, filepath.Dir(it.Local)) != nil
+}
+
+func (s *shell) moveToTrash(it item) (string, error) {
+	if err := os.MkdirAll(s.trash(), 0o700); err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(s.trash(), time.Now().Format("20060102-150405-"))
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(dir) // if it stays empty
+	kept := filepath.Join(dir, base(it))
+	return kept, os.Rename(it.Local, kept)
+}
