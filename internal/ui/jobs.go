@@ -4,9 +4,11 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hrun/hrun/internal/cluster"
@@ -76,7 +78,7 @@ func (a *api) listed(id string) jobRow {
 // describeJob also returns the job's cluster, or nil if that has been removed.
 func (a *api) describeJob(dir *jobdir.Dir, status *job.Status) (jobDetail, *cluster.Dir) {
 	detail := jobDetail{jobRow: jobRow{
-		ID: dir.Spec.ID, Name: title(&dir.Spec), State: string(status.State), Output: dir.Spec.Output, Error: redact(status.Error),
+		ID: dir.Spec.ID, Name: title(&dir.Spec), State: string(status.State), Output: abbreviate(dir.Spec.Output), Error: redact(status.Error),
 		Submitted: millis(dir.Submitted), Elapsed: status.Ended.Sub(dir.Submitted).Milliseconds(),
 		Phases: status.Phases, Retries: status.Retries,
 	}}
@@ -140,4 +142,11 @@ func title(spec *job.Spec) string {
 		return filepath.Base(spec.Output)
 	}
 	return spec.Name
+}
+
+func abbreviate(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, home+"/") {
+		return "~" + path[len(home):]
+	}
+	return path
 }
