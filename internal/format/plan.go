@@ -36,6 +36,7 @@ type inputFile struct {
 	job.Chunk // all of it
 	codec     *compression.Codec
 	header    [sha256.Size]byte // of its first line, with --header
+	multiline bool              // it is a CSV file that was seen to have a line break in a quoted field
 	classes   [2]string         // of a SequenceFile's keys and values
 }
 
@@ -78,7 +79,8 @@ func Plan(spec *job.Spec) (Layout, error) {
 type planner struct {
 	*inputSettings
 	Layout
-	files []inputFile
+	files         []inputFile
+	warnedOfBlank bool
 }
 
 func (p *planner) warn(format string, args ...any) {
@@ -134,6 +136,7 @@ func (p *planner) inspect(f *inputFile, unpack bool) error {
 		return fmt.Errorf("cannot read input %s: %w", f.Path, err)
 	}
 	if p.header {
+		f.multiline = f.codec == nil && recordFlagsOf(f.Path) == csvFlags && hasOpenQuote(file)
 		header, err := p.readHeader(file)
 		f.header = sha256.Sum256(header)
 		return err

@@ -96,9 +96,32 @@ func TestWarnings(t *testing.T) {
 	} {
 		layout, err := planOf(t, c.p, map[string]string{"a" + c.extension: lines, "b" + c.extension: lines})
 		check(t, err)
-		if got := layout.Warnings; len(got) != min(len(c.want), 1) || !strings.Contains(strings.Join(got, ""), c.want) {
-			t.Errorf("%s with %v: got %q, want %q once", c.extension, c.p, got, c.want)
-		}
+		wantWarning(t, layout, fmt.Sprint(c.extension, c.p), c.want)
+	}
+}
+
+func TestWarningsAboutContent(t *testing.T) {
+	cut := job.Properties{job.PropHeader: "true", job.PropSplitSize: "2"}
+	for _, c := range []struct {
+		p          job.Properties
+		text, want string
+	}{
+		{cut, "h\n\"a\nb\"\nc\n", "line breaks in quoted fields"},
+		{cut, "h\n\"a\"\"b\"\nc\n", ""},
+		{job.Properties{job.PropHeader: "true"}, "h\n\"a\nb\"\nc\n", ""},
+		{job.Properties{job.PropInputFormat: "nline", job.PropLinesPerMap: "9"}, "a\n \n\n", "line 2 of"},
+	} {
+		layout, err := planOf(t, c.p, map[string]string{"a.csv": c.text})
+		check(t, err)
+		wantWarning(t, layout, c.text, c.want)
+	}
+}
+
+// wantWarning checks for just one warning, which holds want, or for none if that is empty.
+func wantWarning(t *testing.T, layout Layout, what, want string) {
+	t.Helper()
+	if got := layout.Warnings; len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
+		t.Errorf("%q: got warnings %q, want %q", what, got, want)
 	}
 }
 

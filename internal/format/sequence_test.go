@@ -160,6 +160,16 @@ func TestADamagedSyncMarkFailsHoweverTheFileIsSplit(t *testing.T) {
 	}
 }
 
+func TestOnlyAJobWithoutProgramsKeepsItsClasses(t *testing.T) {
+	layout := Layout{KeyClass: "IntWritable", ValueClass: "BytesWritable"}
+	sort := &job.Spec{Properties: job.Properties{propOutputValueClass: "Text"}}
+	layout.KeepClasses(sort)
+	same(t, "a sort", job.Properties{propOutputKeyClass: "IntWritable", propOutputValueClass: "Text"}, sort.Properties)
+	reduced := &job.Spec{Properties: job.Properties{}, Reducer: job.Program{Kind: job.Command}}
+	layout.KeepClasses(reduced)
+	same(t, "with a reducer", nil, reduced.Properties)
+}
+
 func TestOnlyAStreamingCommandGetsRawBytes(t *testing.T) {
 	file := written(t, with(sequenceOutput("NONE", "gzip"), propOutputValueClass, "BytesWritable"), []entry{{Value: "68 69"}})
 	for format, want := range map[string]string{"SequenceFileInputFormat": "hi", "SequenceFileAsTextInputFormat": "68 69"} {

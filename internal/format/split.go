@@ -174,12 +174,14 @@ func (p *planner) eachRecord(f *inputFile, visit func(end int64) error) error {
 	if p.header {
 		count = -1
 	}
-	for {
-		if _, _, err := lines.line(); errors.Is(err, io.EOF) {
+	for number := 1; ; number++ {
+		line, _, err := lines.line()
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
 		}
+		p.warnOfBlank(f, number, line)
 		if count++; count == p.recordLines {
 			count = 0
 			if err := visit(lines.offset()); err != nil {

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"path/filepath"
 	"strings"
 
@@ -29,9 +30,18 @@ func (p *planner) warnOfCutRecords() {
 		return
 	}
 	warned := map[string]bool{"": true, csvFlags: p.header}
+	multiline := map[string]bool{}
+	for _, f := range p.files {
+		if f.multiline {
+			multiline[f.Path] = true
+		}
+	}
 	for _, split := range p.Splits {
 		last := split.Chunks[len(split.Chunks)-1]
 		switch flags := recordFlagsOf(last.Path); {
+		case last.Start > 0 && multiline[last.Path]:
+			clear(multiline)
+			p.warn("%s seems to have line breaks in quoted fields, where it may be cut; use --no-split", last.Path)
 		case warned[flags]:
 		case last.Start > 0:
 			warned[flags] = true
@@ -40,5 +50,25 @@ func (p *planner) warnOfCutRecords() {
 			warned[flags] = true
 			p.warn("%s follows another file in one map; if its first line is a header, use --header", last.Path)
 		}
+	}
+}
+
+// hasOpenQuote says whether one of a file's first lines ends inside quotes.
+func hasOpenQuote(file *source) bool {
+	start := make([]byte, min(probeSize, file.size))
+	n, _ := file.ReadAt(start, 0) // reading the header reports a failure
+	for line := range bytes.Lines(start[:bytes.LastIndexByte(start[:n], '\n')+1]) {
+		if bytes.Count(line, []byte{'"'})%2 == 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// warnOfBlank warns of the first blank line of a sweep, which would run the mapper without parameters.
+func (p *planner) warnOfBlank(f *inputFile, number int, line []byte) {
+	if p.kind == nLineKind && p.recordLines == 1 && !p.warnedOfBlank && len(bytes.TrimSpace(line)) == 0 {
+		p.warnedOfBlank = true
+		p.warn("line %d of %s is blank, and goes to a mapper like any other; remove it if it is a slip", number, f.Path)
 	}
 }

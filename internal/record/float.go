@@ -18,9 +18,13 @@ func AppendFloat(text []byte, n float64, bits int) []byte {
 	case size == 0 || 1e-3 <= size && size < 1e7:
 		return append(text, withPoint(strconv.FormatFloat(n, 'f', -1, bits))...)
 	}
-	digits, exponent, _ := strings.Cut(strconv.FormatFloat(n, 'E', -1, bits), "E")
+	shortest := strconv.FormatFloat(n, 'E', -1, bits)
+	if !strings.Contains(shortest, ".") { // Java's second digit is the nearest, which is not 0 for the smallest numbers
+		shortest = strconv.FormatFloat(n, 'E', 1, bits)
+	}
+	digits, exponent, _ := strings.Cut(shortest, "E")
 	power, _ := strconv.Atoi(exponent)
-	return append(text, withPoint(digits)+"E"+strconv.Itoa(power)...)
+	return append(text, digits+"E"+strconv.Itoa(power)...)
 }
 
 func withPoint(digits string) string {

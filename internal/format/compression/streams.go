@@ -3,6 +3,7 @@ package compression
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/dsnet/compress/bzip2"
@@ -88,6 +89,14 @@ func (d zstdDecoder) Reset(src Source) error {
 		return unexpected(err)
 	}
 	return d.Decoder.Reset(src)
+}
+
+func (d zstdDecoder) Read(p []byte) (int, error) {
+	n, err := d.Decoder.Read(p)
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		err = fmt.Errorf("%w; if it was made with zstd --long, compress it again without", err)
+	}
+	return n, err
 }
 
 // An lz4Decoder reads both Hadoop's blocks and the frames of the lz4 tool, which share an extension.

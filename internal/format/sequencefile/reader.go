@@ -84,7 +84,7 @@ func (r *Reader) asText(space, data []byte, class *Class, role string) []byte {
 	}
 	text, ok := class.decode(space[:0], data)
 	if !ok {
-		r.stream.fail(fmt.Errorf("a %s is not a %s; the file is damaged", role, class.shortName()))
+		r.stream.fail(fmt.Errorf("a %s is no valid %s; the file is damaged", role, class.shortName()))
 	}
 	return text
 }

@@ -65,7 +65,7 @@ func (w *Writer) put(lengths, items int, text []byte, class *Class, role string)
 	data, ok := class.encode(w.block[items], text)
 	if !ok {
 		return &job.Failure{Cause: job.ProgramError, Message: fmt.Sprintf(
-			"the %s %.80q cannot be written as a %s; mend the program, or name another class with -D mapreduce.job.output.%[1]s.class",
+			"the %s %.80q cannot be written as %s; mend the program, or name another class with -D mapreduce.job.output.%[1]s.class",
 			role, text, class.shortName())}
 	}
 	w.block[lengths] = appendVLong(w.block[lengths], int64(len(data)-len(w.block[items])))
