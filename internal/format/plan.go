@@ -147,7 +147,7 @@ func (p *planner) inspect(f *inputFile, unpack bool) error {
 // checkCompressed leaves damage for the task to report, so that it has one outcome wherever in a file it is.
 func (p *planner) checkCompressed(file *source, codec *compression.Codec, unpack bool) error {
 	if p.kind == nLineKind && !p.noSplit {
-		return errors.New("N-line input cannot be cut while it is compressed; unpack it")
+		return errors.New("it is compressed, and so cannot be cut as N-line input; unpack it")
 	}
 	if !unpack {
 		return nil
