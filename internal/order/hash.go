@@ -1,6 +1,7 @@
 package order
 
 import (
+	"encoding/binary"
 	"math"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -16,9 +17,17 @@ func modulo(hash int32, n int) int {
 
 // hashBytes continues Hadoop's hash, which takes bytes as signed.
 func hashBytes(hash int32, data []byte) int32 {
-	for ; len(data) >= 4; data = data[4:] {
-		hash = hash*(31*31*31*31) + int32(int8(data[0]))*(31*31*31) + int32(int8(data[1]))*(31*31) +
-			int32(int8(data[2]))*31 + int32(int8(data[3]))
+	const (
+		square, fourth = 31 * 31, 31 * 31 * 31 * 31
+		eighth         = fourth * fourth & math.MaxUint32
+		bias           = 128 * (fourth*fourth - 1) / 30 & math.MaxUint32 // the hash of eight 128s
+	)
+	// Eight bytes at a time, made positive: two are joined in each 16 bits, then four in each 32.
+	for ; len(data) >= 8; data = data[8:] {
+		word := binary.LittleEndian.Uint64(data) ^ 0x8080808080808080
+		word = word&0x00ff00ff00ff00ff*31 + word>>8&0x00ff00ff00ff00ff
+		word = word&0x0000ffff0000ffff*square + word>>16&0x0000ffff0000ffff
+		hash = int32(uint32(hash)*eighth + (uint32(word)*fourth + uint32(word>>32) - bias))
 	}
 	for _, b := range data {
 		hash = 31*hash + int32(int8(b))

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -166,11 +167,13 @@ func BenchmarkCountWords(b *testing.B) {
 			_ = s.Write(&r)
 		}
 	}
+	lines := append(bytes.Join(words, []byte("\t1\n")), "\t1\n"...)
+	writeLines := func(s *Sorter) { _, _, _ = s.WriteShortLines(lines, record.Bare) }
 	for _, bench := range []struct {
 		name string
 		fold Folder
 		emit func(*Sorter)
-	}{{"tally-folded", sum{}, tally}, {"write-folded", sum{}, writeEach}, {"write", nil, writeEach}} {
+	}{{"tally-folded", sum{}, tally}, {"write-folded", sum{}, writeEach}, {"write", nil, writeEach}, {"lines", nil, writeLines}} {
 		b.Run(bench.name, func(b *testing.B) {
 			c := Config{Partitions: 1, Scratch: b.TempDir(), Fold: bench.fold}
 			measure(b, len(words), func() {

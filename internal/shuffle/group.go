@@ -37,13 +37,13 @@ func (c *collector) group(partition int, r *record.Record) error {
 	query.partition, query.value = int32(partition), packValue(r.Value, r.Form)
 	query.low, query.high = packKey(r.Key)
 	query.entry = query.hash()
-	c.prefetch(query.entry, 0)
 	if query.high != longKey && query.value != longValue {
 		if c.queued++; c.queued < queueLength {
 			return nil
 		}
 		return c.flush()
 	}
+	c.prefetch(query.entry, 0)
 	if err := c.flush(); err != nil {
 		return err
 	}
@@ -65,7 +65,6 @@ func (c *collector) tally(keys [][]byte) ([][]byte, error) {
 			query.low, query.high = packWide(key)
 			query.partition, query.value = byKey, value
 			query.entry = query.hash()
-			c.prefetch(query.entry, 0)
 		}
 		keys = keys[len(batch):]
 		if c.queued += len(batch); c.queued == queueLength {
@@ -81,6 +80,10 @@ func (c *collector) tally(keys [][]byte) ([][]byte, error) {
 func (c *collector) flush() error {
 	queue := c.queue[:c.queued]
 	c.queued = 0
+	if len(queue) == 0 {
+		return nil
+	}
+	c.prefetchHomes(queue)
 	for _, i := range c.countRepeats(queue, make([]uint8, 0, queueLength)) {
 		queue[i].unpack(&c.unpackedMemory, &c.unpacked)
 		if err := c.lookUp(&queue[i], &c.unpacked); err != nil {

@@ -40,6 +40,13 @@ func (e *expander) peek() (*item, error) {
 	return e.item, nil
 }
 
+// skipRepeats passes over up to limit repeats of the last record.
+func (e *expander) skipRepeats(limit int) int {
+	n := min(e.left, uint64(limit))
+	e.left -= n
+	return int(n)
+}
+
 func (e *expander) Next() (*record.Record, error) {
 	if e.left == 0 {
 		it, err := e.source.next()

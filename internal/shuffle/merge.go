@@ -58,6 +58,9 @@ func (m *Merger) Next() (*record.Record, error) {
 	return r, err
 }
 
+// SkipRepeats passes over up to limit copies of the last record that would come next, and returns their number.
+func (m *Merger) SkipRepeats(limit int) int { return m.records.skipRepeats(limit) }
+
 // Fraction says how much has been read, from 0 to 1. Any goroutine may call it.
 func (m *Merger) Fraction() float64 {
 	if m.merger.total == 0 {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/hrun/hrun/internal/codec"
@@ -60,10 +61,39 @@ func model(config Config, maps [][]row) [][]row {
 	return parts
 }
 
-func write(s *Sorter, rows []row) error {
+// isLine says whether WriteShortLines can give the row.
+func (r row) isLine() bool {
+	return r.chosen == 0 && len(r.key)+len(r.value)+2 <= shortLine && !strings.ContainsAny(r.key, "\t\n")
+}
+
+func writeLines(s *Sorter, rows []row) error {
+	var block []byte
+	var want Volume
 	for _, r := range rows {
+		if block = append(block, r.key...); r.form == record.Pair {
+			block = append(append(block, '\t'), r.value...)
+		}
+		block = append(block, '\n')
+		want = Volume{want.Records + 1, want.KeyBytes + int64(len(r.key)), want.ValueBytes + int64(len(r.value))}
+	}
+	rest, got, err := s.WriteShortLines(block, record.Bare)
+	if err == nil && (len(rest) > 0 || got != want) {
+		err = fmt.Errorf("%d bytes are left after %+v, want none after %+v", len(rest), got, want)
+	}
+	return err
+}
+
+func write(s *Sorter, rows []row) error {
+	for i := 0; i < len(rows); i++ {
 		var err error
-		switch {
+		switch r := rows[i]; {
+		case i%50 == 7 && r.isLine():
+			var lines []row
+			for ; i < len(rows) && len(lines) < 300 && rows[i].isLine(); i++ {
+				lines = append(lines, rows[i])
+			}
+			i--
+			err = writeLines(s, lines)
 		case r.chosen > 0:
 			err = s.WritePartition(r.chosen-1, r.record())
 		case r.value == "1" && r.form == record.Pair && len(r.key)%2 == 0:
@@ -154,6 +184,9 @@ func readAll(in record.Reader) (rows []row, err error) {
 			return rows, err
 		}
 		rows = append(rows, row{key: string(r.Key), value: string(r.Value), form: r.Form})
+		if m, ok := in.(*Merger); ok {
+			rows = append(rows, slices.Repeat(rows[len(rows)-1:], m.SkipRepeats(len(rows)%5))...)
+		}
 	}
 }
 

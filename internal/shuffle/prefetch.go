@@ -9,3 +9,8 @@ import "unsafe"
 //
 //go:noescape
 func prefetch(start unsafe.Pointer, step int)
+
+// prefetchEach starts to load the cache line at each offset from base.
+//
+//go:noescape
+func prefetchEach(base unsafe.Pointer, offsets []uint32)

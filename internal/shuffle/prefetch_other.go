@@ -5,3 +5,5 @@ package shuffle
 import "unsafe"
 
 func prefetch(unsafe.Pointer, int) {}
+
+func prefetchEach(unsafe.Pointer, []uint32) {}

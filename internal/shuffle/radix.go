@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math/bits"
@@ -66,20 +67,34 @@ func (s *radixSorter) breakTie(entries, spare []entry, depth int) {
 		prefetch(unsafe.Pointer(&s.buffer.mem[e.offset]), cacheLine/2)
 	}
 	word := entries[0].word
+	// A few keys mostly tell what all share, and then the others are fetched only once.
 	shared := s.buffer.sortKey(entries[0].offset)[depth:]
-	for i := 1; i < len(entries) && len(shared) > 0; i++ {
-		s.buffer.prefetch(entries, i, cacheLine/2)
-		shared = shared[:commonPrefix(shared, s.buffer.sortKey(entries[i].offset)[depth:])]
+	for _, e := range entries[1:min(len(entries), lookahead)] {
+		shared = shared[:commonPrefix(shared, s.buffer.sortKey(e.offset)[depth:])]
+	}
+	if length := s.rekey(entries, depth, shared); length < len(shared) {
+		shared = shared[:length]
+		s.rekey(entries, depth, shared)
 	}
 	depth += len(shared)
-	for i := range entries {
-		s.buffer.prefetch(entries, i, cacheLine/2)
-		entries[i].word = keyWord(s.buffer.sortKey(entries[i].offset)[depth:], wordWidth)
-	}
 	s.sort(entries, spare, depth+wordWidth)
 	for i := range entries {
 		entries[i].word = word
 	}
+}
+
+// rekey fills the words with what follows a prefix at depth. It returns how much of the prefix all keys have,
+// and the words are of use only if that is all.
+func (s *radixSorter) rekey(entries []entry, depth int, shared []byte) int {
+	for i := range entries {
+		s.buffer.prefetch(entries, i, cacheLine/2)
+		key := s.buffer.sortKey(entries[i].offset)[depth:]
+		if len(shared) > 0 && !bytes.HasPrefix(key, shared) {
+			shared = shared[:commonPrefix(shared, key)]
+		}
+		entries[i].word = keyWord(key[len(shared):], wordWidth)
+	}
+	return len(shared)
 }
 
 func commonPrefix(a, b []byte) int {

@@ -20,9 +20,9 @@ type Sorter struct {
 	config   *Config
 	slab     *slab
 	records  *collector
-	combiner *combiner // nil without one
-	chosen   bool      // the program has chosen a partition
-	tallied  record.Record
+	combiner *combiner     // nil without one
+	chosen   bool          // the program has chosen a partition
+	own      record.Record // for what does not come as a record
 	err      error
 }
 
@@ -93,8 +93,8 @@ func (s *Sorter) Tally(keys [][]byte) error {
 			keys, s.err = s.records.tally(keys)
 		}
 		if len(keys) > 0 {
-			s.tallied.Key, s.tallied.Value, keys = keys[0], one, keys[1:]
-			s.err = s.Write(&s.tallied)
+			s.own.Key, s.own.Value, s.own.Form, keys = keys[0], one, record.Pair, keys[1:]
+			s.err = s.Write(&s.own)
 		}
 	}
 	return s.err

@@ -112,6 +112,15 @@ func (t *table) prefetch(hash uint32, step int) {
 	}
 }
 
+// prefetchHomes is prefetch for many queries, with their misses side by side.
+func (t *table) prefetchHomes(queries []slot) {
+	var offsets [queueLength]uint32
+	for i := range queries {
+		offsets[i] = uint32(t.home(queries[i].entry) * slotSize)
+	}
+	prefetchEach(unsafe.Pointer(unsafe.SliceData(t.slots)), offsets[:len(queries)])
+}
+
 // find returns the slot of a key, or the empty one where it belongs.
 func (t *table) find(query *slot, key []byte, b *buffer) *slot {
 	for i := t.home(query.entry); ; i = (i + 1) & (len(t.slots) - 1) {
