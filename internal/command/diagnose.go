@@ -71,6 +71,8 @@ func (s Site) Diagnose(name string) error {
 func (s Site) diagnoseHead(name, file string) error {
 	line, binary := firstLine(file)
 	switch {
+	case strings.HasPrefix(line, "\xff\xfe"), strings.HasPrefix(line, "\xfe\xff"):
+		return fmt.Errorf("%s is in UTF-16; save it as UTF-8", name)
 	case binary:
 		return nil
 	case strings.HasPrefix(line, "\ufeff#!"):

@@ -131,7 +131,7 @@ func (c *Command) Script(replace func(Word) string) string { return c.edited(c.r
 func (c *Command) BashScript(replace func(Word) string) string {
 	edits := c.replacements(replace)
 	for _, stage := range c.stages {
-		edits = append(edits, edit{span{stage.start, stage.start}, "{ "}, edit{span{stage.end, stage.end}, "; hrun_status; } "})
+		edits = append(edits, edit{span{stage.start, stage.start}, "{ hrun_stage; "}, edit{span{stage.end, stage.end}, "; } "})
 	}
 	script := c.edited(edits)
 	if c.substitutes {
@@ -139,7 +139,8 @@ func (c *Command) BashScript(replace func(Word) string) string {
 		script = "{ " + script + "\n} 19>&1 | cat"
 	}
 	if len(c.stages) > 0 {
-		script = "hrun_status() { return $(($? == 141 ? 0 : $?)); }; " + script
+		// Traps also see a stage end under set -e, or in one of the shell's own commands, such as echo.
+		script = "hrun_stage() { trap 'exit 0' PIPE; trap 'exit $(($? == 141 ? 0 : $?))' EXIT; }; " + script
 	}
 	return script
 }
