@@ -26,17 +26,17 @@ const (
 )
 
 type clusterRow struct {
-	ID, Name, State, Reason, Scheduler, Master string
-	Started                                    int64
-	Requested                                  int
-	Kept                                       bool
-	Jobs                                       []string
-	Nodes                                      []core.NodeStatus
+	ID, State, Reason, Scheduler, Master string
+	Started                              int64
+	Requested                            int
+	Kept                                 bool
+	Jobs                                 []string
+	Nodes                                []core.NodeStatus
 }
 
 func describeCluster(dir *cluster.Dir) clusterRow {
 	row := clusterRow{
-		ID: dir.ID, Name: dir.Name, State: queued, Scheduler: dir.Settings.Scheduler,
+		ID: dir.ID, State: queued, Scheduler: dir.Settings.Scheduler,
 		Started: millis(dir.Created), Requested: dir.Settings.Cluster, Kept: dir.Kept(),
 	}
 	// What cannot be read now is left out, and is asked for again in a moment.

@@ -31,7 +31,7 @@ export function clusterCard(cluster) {
   const facts = joined(
     cluster.Scheduler, cluster.Requested > 0 && `${plural(cluster.Requested, "machine")} requested`,
     live && cluster.Master && `master ${cluster.Master}`, moment(cluster.Started));
-  return card([h("span.code", cluster.Name || cluster.ID), badge(cluster.State)], facts,
+  return card([h("span.code", cluster.ID), badge(cluster.State)], facts,
     cluster.Reason && h("p.small", cluster.Reason),
     cluster.Jobs?.length > 0 && h("p.links", "Running ", cluster.Jobs.map((id) => h("a.code", { href: jobAddress(id) }, id))),
     cluster.State === "queued" && nothing("No node has started yet."),
