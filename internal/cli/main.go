@@ -73,6 +73,7 @@ func newRoot(options Options) *cobra.Command {
 		newRerunCommand(),
 		newKillCommand(),
 		newCleanCommand(),
+		newDoctorCommand(),
 		newCatCommand(),
 		newUICommand(),
 		newVersionCommand(),

@@ -60,6 +60,7 @@ func (h *history) straggler(nodes int) *straggler {
 	if phase.began.IsZero() {
 		return nil
 	}
+	nodes = max(nodes, min(len(h.nodes), h.slots)) // Idle ones may have left before the end.
 	last, others := -1, phase.began
 	for index, w := range phase.winners {
 		if last < 0 && w.ended.Equal(phase.ended) {

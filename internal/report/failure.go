@@ -44,7 +44,7 @@ func (o *outcome) writeFailures(s *Sheet) {
 		names[kind] = append(names[kind], other.Attempt.Task.String())
 	}
 	for _, kind := range kinds[:min(len(kinds), maxKinds)] {
-		s.Marked(Red, "also", "%s: %s", some(names[kind], maxNames), kind)
+		s.Marked(Red, "also", "%s: %s", Some(names[kind], maxNames), kind)
 	}
 	if len(kinds) > maxKinds {
 		s.Row("", "and %d other kinds of failure, which --json lists", len(kinds)-maxKinds)
@@ -98,7 +98,7 @@ func (h *history) hosts(last failedAttempt) string {
 			hosts = append(hosts, attempt.host)
 		}
 	}
-	return some(hosts, maxNames)
+	return Some(hosts, maxNames)
 }
 
 func describeInput(spec *job.Spec, task job.TaskFailure) string {
@@ -122,7 +122,7 @@ func describeSplit(split job.Split) string {
 		}
 		chunks = append(chunks, text)
 	}
-	return some(chunks, maxNames)
+	return Some(chunks, maxNames)
 }
 
 // firstLine reads the parameters of a task in a sweep.

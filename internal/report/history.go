@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/hrun/hrun/internal/job"
@@ -15,6 +16,7 @@ type history struct {
 	failures map[job.TaskID][]failedAttempt
 	// slots is the most attempts that ran at once.
 	slots   int
+	nodes   map[string]bool
 	running map[job.AttemptID]*journal.Start
 }
 
@@ -40,7 +42,7 @@ type failedAttempt struct {
 func newHistory() *history {
 	return &history{
 		phases:   [2]phaseHistory{{winners: map[int]winner{}}, {winners: map[int]winner{}}},
-		failures: map[job.TaskID][]failedAttempt{}, running: map[job.AttemptID]*journal.Start{},
+		failures: map[job.TaskID][]failedAttempt{}, nodes: map[string]bool{}, running: map[job.AttemptID]*journal.Start{},
 	}
 }
 
@@ -54,8 +56,8 @@ func (h *history) add(entry journal.Entry) {
 	if start := entry.Start; start != nil {
 		h.running[start.Attempt] = start
 		h.slots = max(h.slots, len(h.running))
-		if phase := &h.phases[start.Attempt.Task.Phase]; phase.began.IsZero() && start.Node != "" {
-			phase.began = start.Time
+		if phase := &h.phases[start.Attempt.Task.Phase]; start.Node != "" {
+			h.nodes[start.Node], phase.began = true, cmp.Or(phase.began, start.Time)
 		}
 	}
 	end := entry.End

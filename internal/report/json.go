@@ -33,16 +33,26 @@ type Tasks struct {
 // A Job is one job in full.
 type Job struct {
 	JobBrief
-	Counters    job.Groups   `json:"counters"`
-	Nodes       int          `json:"nodes"`
-	Queued      int          `json:"queued"`
-	QueueReason string       `json:"queue_reason"`
-	Retries     int          `json:"retries"`
-	PeakMemory  int64        `json:"peak_memory"`
-	Resumable   bool         `json:"resumable"`
-	Warnings    []string     `json:"warnings"`
-	Advice      []string     `json:"advice"`
-	FailedTasks []FailedTask `json:"failed_tasks"`
+	Counters     job.Groups    `json:"counters"`
+	Nodes        int           `json:"nodes"`
+	Queued       int           `json:"queued"`
+	QueueReason  string        `json:"queue_reason"`
+	Retries      int           `json:"retries"`
+	PeakMemory   int64         `json:"peak_memory"`
+	Resumable    bool          `json:"resumable"`
+	Warnings     []string      `json:"warnings"`
+	Advice       []string      `json:"advice"`
+	FailedTasks  []FailedTask  `json:"failed_tasks"`
+	RunningTasks []RunningTask `json:"running_tasks"`
+}
+
+// A RunningTask is one of the oldest attempts that are under way.
+type RunningTask struct {
+	Task    string    `json:"task"`
+	Attempt int       `json:"attempt"`
+	Host    string    `json:"host"`
+	Started time.Time `json:"started"`
+	Status  string    `json:"status"`
 }
 
 // A FailedTask is a task that was given up, with its last attempt.
@@ -82,9 +92,13 @@ func (o *outcome) asJSON(queue launch.Queue) *Job {
 		JobBrief: newJobBrief(o.plan, status), Counters: status.Counters.Named(), Nodes: status.Nodes, Retries: status.Retries,
 		PeakMemory: status.PeakMemory, Resumable: status.Resumable,
 		Warnings: append([]string{}, status.Warnings...), Advice: append([]string{}, o.advice()...), FailedTasks: []FailedTask{},
+		RunningTasks: []RunningTask{},
 	}
 	if status.State == job.Running {
 		j.Queued, j.QueueReason = queue.Waiting, queue.Reason
+		for _, a := range status.Attempts {
+			j.RunningTasks = append(j.RunningTasks, RunningTask{a.ID.Task.String(), a.ID.Number(), a.Host, a.Started, a.Status})
+		}
 	}
 	for _, task := range status.FailedTasks {
 		failed := FailedTask{task.Attempt.Task.String(), task.Attempts, task.Host, task.Failure.Cause, task.Failure.Message, task.Failure.Stderr, []Chunk{}}

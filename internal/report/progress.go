@@ -150,7 +150,7 @@ func (p *progress) write(s *Sheet, attempts int) {
 	label := "tasks"
 	for _, a := range p.Status.Attempts {
 		if attempts > 0 && (a.Status != "" || p.now.Sub(a.Started) >= longRunning) {
-			s.verbatim(Plain, label, oneLine(strings.TrimSuffix(fmt.Sprintf("%s on %s for %s: %s", a.ID.Task, a.Host, p.since(a.Started), a.Status), ": ")))
+			s.clipped(label, strings.TrimSuffix(fmt.Sprintf("%s on %s for %s: %s", a.ID.Task, a.Host, p.since(a.Started), a.Status), ": "))
 			label, attempts = "", attempts-1
 		}
 	}
@@ -175,7 +175,7 @@ func (s *Sheet) bar(label string, fraction float64, tasks job.Progress) {
 		full := min(max(int(fraction*float64(width)), 0), width)
 		text = "[" + strings.Repeat("#", full) + strings.Repeat(".", width-full) + "] " + text
 	}
-	s.verbatim(Plain, label, text)
+	s.clipped(label, text)
 }
 
 func percent(fraction float64) int { return int(100*fraction + 1e-9) }

@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,11 +59,13 @@ func New(stdout, stderr io.Writer, options Options) *Reporter {
 	}
 }
 
-// Note prints a line.
+// Note prints a line. Under --quiet, only a warning gets through.
 func (r *Reporter) Note(message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.note(message)
+	if !r.options.Quiet || strings.HasPrefix(message, "warning: ") {
+		r.note(message)
+	}
 }
 
 func (r *Reporter) note(message string) { r.screen.print("hrun: " + Printable(message) + "\n") }
@@ -159,10 +162,18 @@ func (r *Reporter) Finish(j *launch.Job, status *job.Status) {
 	}
 }
 
-// Explain says why a sample run, of which nothing is kept, did not succeed.
+// Clear removes the progress from the terminal.
+func (r *Reporter) Clear() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.screen.show("")
+}
+
+// Explain says why a trial run, of which nothing is kept, did not succeed.
 func (r *Reporter) Explain(plan *job.Plan, status *job.Status) {
+	r.Clear()
 	o, sheet := &outcome{plan: plan, status: status, history: newHistory()}, NewSheet(r.stderr)
-	sheet.Heading("hrun: the sample ", Red, string(status.State), "")
+	sheet.Heading("hrun: the trial run ", Red, string(status.State), "")
 	o.writeReason(sheet)
 	o.writeFailures(sheet)
 	fmt.Fprint(r.stderr, sheet)

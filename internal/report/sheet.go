@@ -64,8 +64,11 @@ func NewSheet(w io.Writer) *Sheet { return &Sheet{style: styleOf(w)} }
 
 func (s *Sheet) String() string { return s.text.String() }
 
-// Heading adds a line in which one word stands out.
+// Heading adds a line in which one word stands out. In a narrow window that word starts a second line.
 func (s *Sheet) Heading(before string, colour Colour, word, after string) {
+	if s.style.width > 0 && len(before+word+after) > s.style.width {
+		before = strings.TrimSuffix(before, " ") + "\n"
+	}
 	fmt.Fprintf(&s.text, "%s%s%s\n", Printable(before), s.style.paint(colour, word), Printable(after))
 }
 
@@ -87,6 +90,14 @@ func (s *Sheet) verbatim(colour Colour, label string, lines ...string) {
 		fmt.Fprintf(&s.text, "  %s%*s %s\n", s.style.paint(colour, label), max(labelWidth-3-len(label), 0), "", Printable(line))
 		label = ""
 	}
+}
+
+// clipped adds text on one line, cut to the window.
+func (s *Sheet) clipped(label, text string) {
+	if text = oneLine(text); s.style.width > 0 {
+		text = clip(text, s.style.width-labelWidth)
+	}
+	s.verbatim(Plain, label, text)
 }
 
 // Wrap breaks a line at spaces. A width too small to be of use breaks nothing.

@@ -87,7 +87,8 @@ func (o *outcome) writeSummary(s *Sheet) {
 		if remote := n[job.RemoteShuffleBytes]; remote > 0 {
 			s.Row("shuffle", "%s between machines", Size(remote))
 		}
-		s.Row("reduce", "%s: %s", o.effort(job.Reduce), flow(n[job.ReduceInputRecords], n[job.MapOutputMaterializedBytes], n[job.ReduceOutputRecords], n[job.BytesWritten]))
+		shuffled := min(n[job.MapOutputBytes], n[job.MapOutputMaterializedBytes]) // The files' indexes are no input.
+		s.Row("reduce", "%s: %s", o.effort(job.Reduce), flow(n[job.ReduceInputRecords], shuffled, n[job.ReduceOutputRecords], n[job.BytesWritten]))
 	}
 	o.writeRetries(s)
 	o.writeCounters(s)

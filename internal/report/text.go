@@ -91,8 +91,8 @@ func nearby(path string) string {
 	return oneLine(path)
 }
 
-// some joins the first few items, and says how many are left out.
-func some(items []string, limit int) string {
+// Some joins the first few items, and says how many are left out.
+func Some(items []string, limit int) string {
 	if len(items) <= limit {
 		return strings.Join(items, ", ")
 	}
@@ -102,7 +102,7 @@ func some(items []string, limit int) string {
 // clip shortens a line to a number of characters.
 func clip(line string, width int) string {
 	if runes := []rune(line); len(runes) > width {
-		return string(runes[:max(width-3, 0)]) + "..."[:max(min(width, 3), 0)]
+		return string(runes[:max(width-3, 0)]) + "..."
 	}
 	return line
 }
