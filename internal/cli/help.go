@@ -26,7 +26,7 @@ var flagGroups = []struct {
 	{"Programs", []string{"mapper", "combiner", "reducer", "reducers", "file", "env"}, []string{"copy-env", "define"}},
 	{"Input", []string{"input-format", "split-size", "maps", "no-split", "header"}, []string{"record-lines", "recursive"}},
 	{"Output", []string{"overwrite", "compress", "sort-by", "partition-by", "total-order"}, []string{"output-format"}},
-	{"Where", []string{"cluster", "wait", "jobtracker", "scheduler", "hosts"}, []string{"hostfile", "ssh-command", "master", "shuffle", "profile"}},
+	{"Where", []string{"cluster", "wait", "jobtracker", "scheduler", "hosts"}, []string{"hostfile", "ssh-command", "master", "shuffle", "profile", "engine", "hadoop-prefix"}},
 	{"Resources", []string{"slots", "mem", "time", "cpus", "gpus", "queue"}, []string{"pe", "scheduler-arg"}},
 	{"Failures", []string{"resume", "attempts", "task-timeout", "keep-going"}, []string{"max-failures"}},
 	{"Watching", []string{"dry-run", "sample", "detach", "ui", "json", "quiet", "verbose"}, nil},

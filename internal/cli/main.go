@@ -42,6 +42,9 @@ func Main(options Options) int {
 	if len(os.Args) > 1 && isPerlScript(os.Args[1]) && options.Define == nil {
 		return conclude(execPerl(os.Args[1], os.Args[2:]))
 	}
+	if calledAsHadoop() && options.Define == nil {
+		return conclude(runHadoop(context.Background(), os.Args[1:]))
+	}
 	root := newRoot(options)
 	root.SetArgs(normalize(root, os.Args[1:]))
 	err := root.Execute()
@@ -77,6 +80,7 @@ func newRoot(options Options) *cobra.Command {
 		newCatCommand(),
 		newUICommand(),
 		newVersionCommand(),
+		newHadoopCommand(),
 		newPerlLibCommand(),
 		newNodeCommand(),
 	)
