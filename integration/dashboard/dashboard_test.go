@@ -68,7 +68,7 @@ func TestLiveJobIsFollowedToItsEnd(t *testing.T) {
 	u.see("The dashboard has stopped")
 
 	u.openDashboard("out")
-	u.see("3 of 3", "Partitions")
+	u.see("3 of 3", "3 records in 3 partitions")
 	u.await(`document.querySelectorAll(".columns a[href]").length === 3`)
 	u.openTab("counters")
 	u.see("9,007,199,254,740,993")

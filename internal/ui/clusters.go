@@ -29,7 +29,6 @@ type clusterRow struct {
 	ID, State, Reason, Scheduler, Master string
 	Started                              int64
 	Requested                            int
-	Kept                                 bool
 	Jobs                                 []string
 	Nodes                                []core.NodeStatus
 }
@@ -37,7 +36,7 @@ type clusterRow struct {
 func describeCluster(dir *cluster.Dir) clusterRow {
 	row := clusterRow{
 		ID: dir.ID, State: queued, Scheduler: dir.Settings.Scheduler,
-		Started: millis(dir.Created), Requested: dir.Settings.Cluster, Kept: dir.Kept(),
+		Started: millis(dir.Created), Requested: dir.Settings.Cluster,
 	}
 	// What cannot be read now is left out, and is asked for again in a moment.
 	if master, _ := dir.Master(); master != nil {

@@ -103,7 +103,10 @@ func (a *api) job(dir *jobdir.Dir, _ url.Values) (any, error) {
 	detail, host := a.describeJob(dir, status)
 	totals := &status.Counters.Framework
 	detail.BytesRead, detail.BytesMoved, detail.BytesWritten = totals[job.BytesRead], totals[job.ReduceShuffleBytes], totals[job.BytesWritten]
-	detail.PeakMemory, detail.Resumable, detail.Warnings = status.PeakMemory, status.Resumable, status.Warnings
+	detail.PeakMemory, detail.Resumable = status.PeakMemory, status.Resumable
+	for _, warning := range status.Warnings {
+		detail.Warnings = append(detail.Warnings, redact(warning))
+	}
 	detail.Settings, detail.FailedTasks = settings(dir.Plan, host), len(status.FailedTasks)
 	for _, failed := range status.FailedTasks[:min(len(status.FailedTasks), failuresShown)] {
 		detail.Failures = append(detail.Failures, taskFailure{

@@ -9,7 +9,8 @@ import (
 
 const maxColumns = 128
 
-// partitions are the sizes of what the finished reducers read.
+// partitions are the sizes of what the finished reducers read. They are compared in records, because the
+// shuffle's compression hides a hot key's bytes.
 type partitions struct {
 	Finished, PerColumn int
 	Total, Median       int64
@@ -37,8 +38,8 @@ func (h *history) partitions(url.Values) (any, error) {
 		if a == nil {
 			continue
 		}
-		sizes, p.Total = append(sizes, a.bytesIn), p.Total+a.bytesIn
-		if column := &p.Columns[index/p.PerColumn]; *column == nil || a.bytesIn > (*column).Bytes {
+		sizes, p.Total = append(sizes, a.recordsIn), p.Total+a.recordsIn
+		if column := &p.Columns[index/p.PerColumn]; *column == nil || a.recordsIn > (*column).Records {
 			*column = &partition{Task: a.id.Task.String(), Bytes: a.bytesIn, Records: a.recordsIn}
 		}
 	}

@@ -73,8 +73,8 @@ var troubled = []uitest.Attempt{
 	{Task: "map-0", Try: 1, Host: "node9", Start: 2, End: 5, Log: strings.Repeat("x", logShown+7)},
 	{Task: "map-2", Host: "node10", Start: 2, End: 4, Cause: job.NodeLost},
 	{Task: "map-1", Try: 1, Host: "node9", Start: 5, End: 9, Twin: true},
-	{Task: "reduce-0", Host: "node9", Start: 9, End: 10, Shuffled: 30},
-	{Task: "reduce-2", Host: "node10", Start: 9, End: 10, Shuffled: 10},
+	{Task: "reduce-0", Host: "node9", Start: 9, End: 10, Records: 30},
+	{Task: "reduce-2", Host: "node10", Start: 9, End: 10, Records: 10},
 	{Task: "reduce-1", Host: "node10", Start: 9},
 }
 
@@ -169,7 +169,7 @@ func TestPartitionsAreThoseOfFinishedReducers(t *testing.T) {
 	f := serve(t, job.Spec{Maps: 3, Reducers: 3}, troubled...)
 	f.equal(ask[partitions](f, "jobs/j/partitions"), partitions{
 		Finished: 2, PerColumn: 1, Total: 40, Median: 20,
-		Columns: []*partition{{Task: "reduce-0", Bytes: 30}, nil, {Task: "reduce-2", Bytes: 10}},
+		Columns: []*partition{{Task: "reduce-0", Records: 30}, nil, {Task: "reduce-2", Records: 10}},
 	})
 }
 

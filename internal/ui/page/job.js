@@ -77,21 +77,21 @@ function figures(job) {
 
 function partitionsCard({ Columns, PerColumn, Finished, Total, Median }) {
   if (Finished === 0) return card("Partitions", null, nothing("A partition's size appears when its reducer has finished."));
-  const largest = Columns.filter(Boolean).reduce((a, b) => (b.Bytes > a.Bytes ? b : a));
-  const height = (size) => `height: ${(100 * size) / Math.max(largest.Bytes, 1)}%`;
+  const largest = Columns.filter(Boolean).reduce((a, b) => (b.Records > a.Records ? b : a));
+  const height = (size) => `height: ${(100 * size) / Math.max(largest.Records, 1)}%`;
   const column = (p) => {
-    const text = p && `${p.Task}\n${bytes(p.Bytes)}, ${plural(p.Records, "record")}`;
-    return p ? h("a", { href: logAddress(p.Task), title: text, "aria-label": text }, h("div", { style: height(p.Bytes) })) : h("a");
+    const text = p && `${p.Task}\n${plural(p.Records, "record")}, ${bytes(p.Bytes)} shuffled`;
+    return p ? h("a", { href: logAddress(p.Task), title: text, "aria-label": text }, h("div", { style: height(p.Records) })) : h("a");
   };
   return card("Partitions",
-    joined(`${bytes(Total)} in ${count(Finished)}`, `median ${bytes(Median)}`, `largest ${bytes(largest.Bytes)} (${largest.Task})`),
+    joined(`${plural(Total, "record")} in ${plural(Finished, "partition")}`, `median ${count(Median)}`, `largest ${count(largest.Records)} (${largest.Task})`),
     h("div.columns", Columns.map(column)),
     PerColumn > 1 && h("p.small", `Each column is the largest of ${count(PerColumn)} partitions.`));
 }
 
 function countersTab(job) {
   const groups = job.Counters.map(({ Title, Rows }) => card(Title, null, pairs(Rows.map(([name, n]) => [name, count(BigInt(n))]), "number")));
-  return h("div.halves", groups);
+  return [job.State === "running" && h("p.small", "A task's counts are added when it has finished."), h("div.halves", groups)];
 }
 
 function settingsTab(job) {

@@ -32,7 +32,7 @@ export function clusterCard(cluster) {
     cluster.Scheduler, cluster.Requested > 0 && `${plural(cluster.Requested, "machine")} requested`,
     live && cluster.Master && `master ${cluster.Master}`, moment(cluster.Started));
   return card([h("span.code", cluster.ID), badge(cluster.State)], facts,
-    cluster.Reason && h("p.small", cluster.Reason),
+    cluster.Reason && h("p.small", `Stopped: ${cluster.Reason}`),
     cluster.Jobs?.length > 0 && h("p.links", "Running ", cluster.Jobs.map((id) => h("a.code", { href: jobAddress(id) }, id))),
     cluster.State === "queued" && nothing("No node has started yet."),
     h("div.nodes", nodes.map((node) => h("div.node",

@@ -24,7 +24,7 @@ type Attempt struct {
 	Start, End int
 	Twin       bool
 	Cause      job.Cause // empty if it wins
-	Shuffled   int64
+	Records    int64     // that a reducer read
 	Log        string
 }
 
@@ -57,7 +57,7 @@ func Record(t testing.TB, home string, spec job.Spec, state job.State, attempts 
 			continue
 		}
 		end := journal.End{Attempt: id, Time: at(a.End), Won: a.Cause == ""}
-		end.Result.Counters.Framework[job.ReduceShuffleBytes] = a.Shuffled
+		end.Result.Counters.Framework[job.ReduceInputRecords] = a.Records
 		if end.Won {
 			status.Phases[task.Phase].Done++
 		} else {
