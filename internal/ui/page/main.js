@@ -34,12 +34,14 @@ async function refresh() {
     document.title = `${title} · hrun`;
     show(path, section, body);
     trouble.hidden = true;
+    main.ariaBusy = null;
     if (final) return;
   } catch (error) {
     if (signal.aborted) return;
     if (error instanceof Refusal && path !== shownPath) show(path, section, []);
     trouble.textContent = error.message;
     trouble.hidden = false;
+    main.ariaBusy = null;
   }
   timer = setTimeout(() => document.hidden || refresh(), refreshInterval);
 }
@@ -53,7 +55,10 @@ function show(path, section, body) {
   }
 }
 
-addEventListener("hashchange", refresh);
+addEventListener("hashchange", () => {
+  main.ariaBusy = "true";
+  refresh();
+});
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 main.addEventListener("input", ({ target }) => location.replace(varied({ [target.name]: target.value, offset: "" })));
 refresh();
