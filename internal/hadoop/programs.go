@@ -41,7 +41,7 @@ func (j *Job) setPrograms() (err error) {
 const aggregate = "aggregate"
 
 // classPattern leaves out scripts such as map.R.
-var classPattern = regexp.MustCompile(`^([a-z_]\w*\.)+[A-Z][\w$]{2,}$`)
+var classPattern = regexp.MustCompile(`^([a-z_]\w*\.)+[A-Z][\w$]{2,}$|^[A-Z][\w$]*(Mapper|Combiner|Reducer)$`)
 
 func (j *Job) program(role program.Role) (job.Program, error) {
 	text := j.options.first(string(role))

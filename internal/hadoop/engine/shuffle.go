@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/hrun/hrun/internal/order"
@@ -77,6 +78,7 @@ type shuffleWriter struct {
 	// rank begins that of every record. For a combiner, source has it and the token.
 	rank   []byte
 	source *shuffleReader
+	held   []string // a combiner's lines
 
 	records       int64
 	line, sortKey []byte
@@ -109,35 +111,58 @@ func (w *shuffleWriter) write(line, rank []byte, r *record.Record) error {
 		line = append(appendEscaped(line, r.Key), fieldEnd)
 	}
 	w.line = append(appendEscaped(line, r.Value), '\n')
-	w.records++
+	if w.records++; w.source != nil {
+		w.held = append(w.held, string(w.line))
+		return nil
+	}
 	_, err := w.out.Write(w.line)
 	return err
 }
 
-// A shuffleReader reads what Hadoop has sorted.
+// flush sorts what a combiner wrote, since Hadoop takes that for sorted.
+func (w *shuffleWriter) flush() error {
+	slices.Sort(w.held)
+	for _, line := range w.held {
+		_, _ = w.out.WriteString(line) // Flush reports it.
+	}
+	w.held = nil
+	return w.out.Flush()
+}
+
+// A shuffleReader reads what Hadoop has sorted, a partition at a time.
 type shuffleReader struct {
 	in    *bufio.Reader
 	order *order.Order
-	// token and rank are those of the first record, which start reads ahead.
+	// token and rank are those of the partition's first record.
 	token, rank []byte
-	ahead       *record.Record
 
-	line, groupKey []byte
-	record         record.Record
-	groups         int64
+	line   []byte
+	unread bool // line holds the next record
+	record record.Record
+
+	groupKey []byte
+	groups   int64
 }
 
-func (s *shuffleReader) start() (err error) {
-	if s.ahead, err = s.Next(); errors.Is(err, io.EOF) {
-		return nil
+// nextPartition skips what is left of the current one. At the end it returns io.EOF.
+func (s *shuffleReader) nextPartition() error {
+	for {
+		if err := s.peek(); err != nil {
+			return err
+		}
+		if s.token == nil || !bytes.HasPrefix(s.line, s.token) {
+			head, _, _ := bytes.Cut(s.line, []byte{'\t'})
+			_, rank, _ := bytes.Cut(head, []byte{fieldEnd})
+			s.token, s.rank = bytes.Clone(head[:tokenSize+1]), bytes.Clone(rank)
+			return nil
+		}
+		s.unread = false
 	}
-	return err
 }
 
-func (s *shuffleReader) Next() (*record.Record, error) {
-	if r := s.ahead; r != nil {
-		s.ahead = nil
-		return r, nil
+func (s *shuffleReader) peek() error {
+	if s.unread {
+		return nil
 	}
 	err := bufio.ErrBufferFull
 	for s.line = s.line[:0]; errors.Is(err, bufio.ErrBufferFull); {
@@ -146,18 +171,26 @@ func (s *shuffleReader) Next() (*record.Record, error) {
 		s.line = append(s.line, piece...)
 	}
 	if err != nil && (len(s.line) == 0 || !errors.Is(err, io.EOF)) {
-		return nil, err
+		return err
 	}
 	head, value, _ := bytes.Cut(s.line, []byte{'\t'})
-	key, rank, found := bytes.Cut(head, []byte{fieldEnd})
-	if err != nil || !found || len(key) <= tokenSize || len(value) < 2 {
-		return nil, fmt.Errorf("the line %.60q is not one that hrun gave Hadoop to sort", s.line)
+	if s.unread = err == nil && bytes.IndexByte(head, fieldEnd) > tokenSize && len(value) >= 2; !s.unread {
+		return fmt.Errorf("the line %.60q is not one that hrun gave Hadoop to sort", s.line)
 	}
-	if s.token == nil {
-		s.token, s.rank = bytes.Clone(key[:tokenSize+1]), bytes.Clone(rank)
+	return nil
+}
+
+func (s *shuffleReader) Next() (*record.Record, error) {
+	if err := s.peek(); err != nil {
+		return nil, err
+	} else if !bytes.HasPrefix(s.line, s.token) {
+		return nil, io.EOF
 	}
+	s.unread = false
+	head, value, _ := bytes.Cut(s.line[tokenSize+1:len(s.line)-1], []byte{'\t'})
+	key, _, _ := bytes.Cut(head, []byte{fieldEnd})
 	form := record.Form(value[0] - '0')
-	if key, value = key[tokenSize+1:], value[1:len(value)-1]; s.order.SortKey() != nil {
+	if value = value[1:]; s.order.SortKey() != nil {
 		key, value, _ = bytes.Cut(value, []byte{fieldEnd})
 	}
 	s.record = record.Record{Key: unescape(key), Value: unescape(value), Form: form}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hrun/hrun/env"
 	"github.com/hrun/hrun/internal/attempt"
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/order"
@@ -68,25 +69,32 @@ func (w *wrapper) run(ctx context.Context) error {
 	if stage.Order, err = order.New(d.Spec.Properties); err != nil {
 		return err
 	}
-	var sorted *shuffleReader
+	sorted := &shuffleReader{in: stdin, order: stage.Order}
+	out := &shuffleWriter{out: stdout, order: stage.Order, partitions: d.Spec.Reducers, rank: rank}
 	if w.role != program.Mapper {
-		sorted = &shuffleReader{in: stdin, order: stage.Order}
-		if stage.In, err = sorted, sorted.start(); err != nil || w.role == program.Combiner && sorted.token == nil {
-			return err
-		}
+		stage.In, out.source = sorted, sorted
 	}
 	if d.OutputDir == "" {
-		stage.Out = &shuffleWriter{out: stdout, order: stage.Order, partitions: d.Spec.Reducers, rank: rank, source: sorted}
+		stage.Out = out
 	}
 
 	monitor := attempt.NewForwardingMonitor(os.Stderr)
-	stop := relayStatus(monitor)
-	result := attempt.RunStage(ctx, d, stage, attempt.Node{Processes: w.processes}, monitor)
-	stop()
-	if result.Failure != nil {
-		return result.Failure
+	defer relayStatus(monitor)()
+	var counters job.Counters
+	runStage := func() error {
+		defer os.RemoveAll(d.Scratch)
+		result := attempt.RunStage(ctx, d, stage, attempt.Node{Processes: w.processes}, monitor)
+		if counters.Add(&result.Counters, 1); result.Failure != nil {
+			return result.Failure
+		}
+		return out.flush()
 	}
-	if err := stdout.Flush(); err != nil {
+	if w.role == program.Combiner {
+		err = eachPartition(sorted, runStage)
+	} else {
+		err = runStage()
+	}
+	if err != nil {
 		return err
 	}
 	// Hadoop fails a task that leaves input unread, as head does.
@@ -94,16 +102,30 @@ func (w *wrapper) run(ctx context.Context) error {
 		return err
 	}
 	if w.role == program.Reducer {
-		result.Counters.Framework[job.ReduceInputGroups] = sorted.groups
+		counters.Framework[job.ReduceInputGroups] = sorted.groups
 	}
-	reportCounters(&result.Counters)
+	reportCounters(&counters)
 	return w.upload(ctx, d.OutputDir)
+}
+
+// eachPartition keeps a combiner's output in the partition of its input, also if it is given several at once.
+func eachPartition(sorted *shuffleReader, run func() error) error {
+	for {
+		if err := sorted.nextPartition(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := run(); err != nil {
+			return err
+		}
+	}
 }
 
 func (w *wrapper) describe() (d attempt.Description, rank []byte, err error) {
 	spec := &w.Spec
-	d = attempt.Description{Spec: spec, Scratch: w.scratch, Environ: slices.Concat(os.Environ(), spec.Env), Relayed: true}
-	d.Environ = lastOfEach(d.Environ)
+	d = attempt.Description{Spec: spec, Scratch: filepath.Join(w.scratch, "attempt"), Relayed: true}
+	d.Environ = env.Build(nil, nil, slices.Concat(os.Environ(), spec.Env))
 	if d.Shipped, err = filepath.Abs(filepath.Join(bundleName, filesName)); err != nil {
 		return d, nil, err
 	}
@@ -125,11 +147,6 @@ func (w *wrapper) describe() (d attempt.Description, rank []byte, err error) {
 		err = os.Mkdir(d.OutputDir, 0o700)
 	}
 	return d, rank, err
-}
-
-// lastOfEach drops the variables that later ones replace.
-func lastOfEach(environ []string) []string {
-	return (&exec.Cmd{Env: environ}).Environ()
 }
 
 // relayStatus passes the programs' status on to Hadoop until stop is called.
