@@ -17,6 +17,7 @@ type runOptions struct {
 	Options
 	job     jobFlags
 	cluster clusterFlags
+	engine  engineFlags
 	report  report.Options
 
 	resume  launch.Resume
@@ -38,6 +39,7 @@ func newRunCommand(options Options) *cobra.Command {
 	flags.SortFlags = false
 	o.job.addTo(flags)
 	o.cluster.addTo(flags)
+	o.engine.addTo(flags)
 	o.report.AddFlags(flags)
 	flags.StringVar(&o.cluster.given.Jobtracker, "jobtracker", "", "use the running cluster at `HOST:PORT`, or with that id")
 	flags.StringVar(&o.cluster.given.Shuffle, "shuffle", "", "`shared` keeps map output on the shared filesystem, for diskless nodes")
@@ -87,6 +89,9 @@ func (o *runOptions) run(args []string) error {
 	request, err := o.request(args)
 	if err != nil {
 		return err
+	}
+	if o.engine.chosen() {
+		return o.engine.run(o, request)
 	}
 	signals := watchSignals()
 	prepared, err := launch.Prepare(signals.interrupted, request)

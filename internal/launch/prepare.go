@@ -69,6 +69,7 @@ func (p *Prepared) prepare(ctx context.Context) (err error) {
 		return InputError{err}
 	}
 	p.Plan.Splits, spec.Maps = p.Layout.Splits, len(p.Layout.Splits)
+	p.Layout.KeepClasses(spec)
 	p.Layout.Warnings = append(p.Layout.Warnings, misspeltProperties(spec.Properties)...)
 	if spec.Maps+spec.Reducers > job.MaxTasks {
 		return fmt.Errorf("the job has %d tasks, and the limit is %d; raise --split-size or lower -r", spec.Maps+spec.Reducers, job.MaxTasks)

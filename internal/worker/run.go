@@ -157,6 +157,7 @@ func (w *Worker) execute(ctx context.Context, r *running, d attempt.Description,
 			return job.Result{}, err
 		}
 		defer input.Close()
+		gathered.Framework[job.ReduceShuffleBytes] = input.Bytes()
 		gathered.Framework[job.RemoteShuffleBytes] = input.remoteBytes.Load()
 	}
 	open := func(path string) (format.File, int64, error) { return w.Storage.Open(ctx, d.Spec, path) }
