@@ -18,7 +18,7 @@ import (
 )
 
 // lookAlikes are Hadoop's own properties that happen to be close to one that hrun reads.
-var lookAlikes = []string{"mapreduce.job.tags"}
+var lookAlikes = []string{"mapreduce.am.env", "mapreduce.am.log.level", "mapreduce.job.dir", "mapreduce.job.tags"}
 
 // misspeltProperties warns of each property that is nearly one that hrun knows. Any other may be meant
 // for the job's own programs.

@@ -12,6 +12,9 @@ import (
 func Closest(word string, choices []string) string {
 	closest, least := "", 3
 	for _, choice := range choices {
+		if max(len(word)-len(choice), len(choice)-len(word)) >= least {
+			continue
+		}
 		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice))
 		if distance < least && distance <= len(choice)/2 {
 			closest, least = choice, distance
