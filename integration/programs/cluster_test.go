@@ -1,14 +1,12 @@
 //go:build cluster
 
-package perl
+package programs
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -16,7 +14,7 @@ import (
 // onLogin is a workspace of the test cluster's user. It holds hrun and the examples.
 func onLogin(t *testing.T) *workspace {
 	w := &workspace{T: t, prefix: []string{"../testcluster", "run"}}
-	made, err := exec.Command("../testcluster", "run", "mktemp", "-d", "/home/hpc/perl.XXXXXX").Output()
+	made, err := exec.Command("../testcluster", "run", "mktemp", "-d", "/home/hpc/programs.XXXXXX").Output()
 	w.must(err)
 	w.dir = strings.TrimSpace(string(made))
 	t.Cleanup(func() { os.RemoveAll(w.dir) })
@@ -57,8 +55,8 @@ func TestExamplesGiveTheSameBytesEverywhere(t *testing.T) {
 		{command: "./hrun perl/side-files.pl -r 3 perl/documents.tsv", lines: []string{"\t2:1\n", "\nångström\n"}},
 		{command: "./hrun perl/range-sort.pl -r 3 perl/years.tsv", lines: []string{"77\tNatural History\n150\tAlmagest\n820\tAl-Jabr\n1021\t", "Abaci\n1543\tOn the Rev"}},
 		{command: "./wordcount -r 2 perl/documents.tsv", lines: []string{"the\t9\n"}},
-		{command: "./peaks -r 2 join/readings.tsv", lines: []string{"\t"}},
-		{command: "./primes numbers", lines: []string{"97\n", "1000003\n"}},
+		{command: "./peaks -r 2 join/readings.tsv", lines: []string{"S1\t2024-03-02\t12.25\nS1\t2024-03-03\t10.5\nS2\t2024-03-02\t1.1\n"}},
+		{command: "./primes numbers", lines: []string{"10\t11\n20\t23\n90\t97\n1000000\t1000003\n"}},
 	} {
 		t.Run(example.command, func(t *testing.T) {
 			w := &workspace{T: t, dir: w.dir, prefix: w.prefix}
@@ -86,27 +84,38 @@ func TestOnlyCopiedVariablesReachAKeptCluster(t *testing.T) {
 	w.equal(w.output("data/3"), files{"part-00000": "k\t1c2c3c\n"})
 }
 
-func TestHostsThatSeeNeitherScriptNorLibrary(t *testing.T) {
+func TestHostsThatSeeNeitherProgramNorInput(t *testing.T) {
 	w := onLogin(t)
-	// The login host's /tmp is its own.
-	got, _ := w.run(0, "sh", "-ec", `private=$(mktemp -d); trap 'rm -r "$private"' EXIT
-		cp hrun perl/wordcount.pl perl/documents.tsv "$private"; cd "$private"
-		export HRUN_HOME="$private/home"; export PERL5LIB="$(./hrun perl-lib)"
-		perl wordcount.pl --hosts node1,node2 -c 2 --slots 1 documents.tsv out; cat out/part-00000`)
+	w.must(build(filepath.Join(w.dir, "wordcount"), "../../examples/go/wordcount"))
 	w.run(0, "./hrun", "perl/wordcount.pl", "perl/documents.tsv", "local")
-	w.equal(got, w.output("local")["part-00000"])
+	for _, program := range []string{"perl wordcount.pl", "./wordcount"} {
+		// The login host's /tmp is its own.
+		got, _ := w.run(0, "sh", "-ec", `private=$(mktemp -d); trap 'rm -r "$private"' EXIT
+			cp hrun wordcount perl/wordcount.pl perl/documents.tsv "$private"; cd "$private"
+			export HRUN_HOME="$private/home"; export PERL5LIB="$(./hrun perl-lib)"
+			`+program+` --hosts node1,node2 -c 2 --slots 1 --split-size 100 documents.tsv out; cat out/part-00000`)
+		w.equal(got, w.output("local")["part-00000"])
+	}
+}
+
+func TestRangeSortTakesUntidyYears(t *testing.T) {
+	script, err := filepath.Abs("../../examples/perl/range-sort.pl")
+	w := newWorkspace(t, files{"untidy": "\uFEFF9999\tc\r\n\r\n77\ta\r\n820\tb", "wrong": "1543\ta\nyear\tb\n"})
+	w.must(err)
+	w.run(0, hrun, script, "-r", "3", "untidy", "out")
+	w.equal(w.output("out"), files{"part-00000": "77\ta\n", "part-00001": "820\tb\n", "part-00002": "9999\tc\n"})
+	_, stderr := w.run(1, hrun, script, "--attempts", "1", "wrong", "refused")
+	w.contains(stderr, "'year' is not a year")
 }
 
 func TestManualsScriptAndPipeline(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/perl.md")
 	w := newWorkspace(t, files{"book.txt": "to be or\nnot to be\n"})
-	w.must(err)
-	w.write(files{"wordcount.pl": string(regexp.MustCompile("(?s)```perl\n(.*?)```").FindSubmatch(manual)[1])})
+	w.write(files{"wordcount.pl": w.manualsProgram("perl")})
 	const want = "be\t2\nnot\t1\nor\t1\nto\t2\n"
 	w.run(0, hrun, "wordcount.pl", "book.txt", "out")
 	w.equal(w.output("out"), files{"part-00000": want})
-	pipeline := regexp.MustCompile(`(?m)^hrun .* --reduce$`).Find(manual)
-	got, _ := w.run(0, "PATH="+filepath.Dir(hrun)+":"+os.Getenv("PATH"), "sh", "-c", cmp.Or(string(pipeline), "false"))
+	pipeline := w.fromManual("perl", `(?m)^(hrun .* --reduce)$`)
+	got, _ := w.run(0, "PATH="+filepath.Dir(hrun)+":"+os.Getenv("PATH"), "sh", "-c", pipeline)
 	w.equal(got, want)
 }
 

@@ -1,4 +1,4 @@
-package perl
+package programs
 
 import (
 	"maps"

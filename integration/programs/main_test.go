@@ -1,6 +1,6 @@
-// Package perl tests Perl jobs through the hrun binary: on this machine with core Perl alone and, under the tag
-// cluster, with Moose and on Grid Engine.
-package perl
+// Package programs tests Perl and Go jobs as users run them: on this machine with core Perl alone and, under the
+// tag cluster, with Moose, on Grid Engine and over SSH.
+package programs
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ import (
 var hrun string
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "hrun-perl-test-")
+	dir, err := os.MkdirTemp("", "hrun-programs-test-")
 	if err == nil {
 		hrun = filepath.Join(dir, "hrun")
 		err = build(hrun, "../../cmd/hrun")
@@ -35,7 +36,7 @@ func TestMain(m *testing.M) {
 }
 
 func build(binary, source string) error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", binary, source)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binary, source)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building %s: %w\n%s", source, err, output)
@@ -124,6 +125,23 @@ func (w *workspace) output(name string) files {
 	}
 	delete(found, "_SUCCESS")
 	return found
+}
+
+// manualsProgram is the first block of code in a language's page of the manual.
+func (w *workspace) manualsProgram(language string) string {
+	w.Helper()
+	return w.fromManual(language, "(?s)```"+language+"\n(.*?)```")
+}
+
+func (w *workspace) fromManual(page, pattern string) string {
+	w.Helper()
+	manual, err := os.ReadFile("../../docs/" + page + ".md")
+	w.must(err)
+	match := regexp.MustCompile(pattern).FindSubmatch(manual)
+	if match == nil {
+		w.Fatalf("%s.md has nothing like %s", page, pattern)
+	}
+	return string(match[1])
 }
 
 func (w *workspace) exists(name string) bool {
