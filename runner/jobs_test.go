@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,6 +54,9 @@ func obey(c task.Context, _, line []byte) error {
 		fmt.Println(name)
 	case "count":
 		c.Count("orders", name, 1)
+	case "announce":
+		c.SetStatus(name)
+		return awaitStatus(c, name)
 	case "panic-once":
 		c.Count("orders", verb, 1)
 		if os.Mkdir(name, 0o777) == nil {
@@ -71,6 +75,16 @@ func obey(c task.Context, _, line []byte) error {
 		return fmt.Errorf("cannot %s", verb)
 	}
 	return nil
+}
+
+// awaitStatus returns once this program's status command shows the text, or the task has timed out.
+func awaitStatus(c task.Context, text string) error {
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		shown, err := exec.CommandContext(c, os.Args[0], "status").Output()
+		if err != nil || strings.Contains(string(shown), text) {
+			return err
+		}
+	}
 }
 
 // A tally reports how often it was called, and as a reducer leaves a side file.
@@ -122,6 +136,7 @@ func TestJobsRunFromTheirOwnCommandLine(t *testing.T) {
 		"built-in reducer":  {"obey", "--reducer @sum -D n=2", "property n\nproperty n\n", []string{"n\t4\n"}},
 		"command reducer":   {"obey", "--reducer uniq", "property size\nproperty size\n", []string{"size\tsmall\n"}},
 		"command mapper":    {"groups", "--mapper uniq", "x\t1\nx\t1\n", []string{`"x" "1"` + "\n"}},
+		"status":            {"obey", "--task-timeout 1m --attempts 1", "announce half way there\n", []string{""}},
 		"prints":            {"obey", "", "print noise\n", []string{""}},
 		"default or flag":   {"obey", "-D colour=red", "property colour\nproperty size\nproperty unset\n", []string{"colour\tred\nsize\tsmall\nunset\t\n"}},
 		"old property name": {"obey", "--name sums", "property mapred.job.name\n", []string{"mapred.job.name\tsums\n"}},

@@ -87,11 +87,15 @@ func TestOnlyCopiedVariablesReachAKeptCluster(t *testing.T) {
 func TestHostsThatSeeNeitherProgramNorInput(t *testing.T) {
 	w := onLogin(t)
 	w.must(build(filepath.Join(w.dir, "wordcount"), "../../examples/go/wordcount"))
+	w.write(files{
+		"modular.pl":   script(`use lib 'lib'; use Lower`, `mapper => make('Lower'), reducer => make('Sum')`),
+		"lib/Lower.pm": `package Lower; sub map { $_[3]->write(lc, 1) for $_[2] =~ /\w+/g } 1`,
+	})
 	w.run(0, "./hrun", "perl/wordcount.pl", "perl/documents.tsv", "local")
-	for _, program := range []string{"perl wordcount.pl", "./wordcount"} {
+	for _, program := range []string{"perl wordcount.pl", "./hrun modular.pl --file lib", "./wordcount"} {
 		// The login host's /tmp is its own.
 		got, _ := w.run(0, "sh", "-ec", `private=$(mktemp -d); trap 'rm -r "$private"' EXIT
-			cp hrun wordcount perl/wordcount.pl perl/documents.tsv "$private"; cd "$private"
+			cp -r hrun wordcount modular.pl lib perl/wordcount.pl perl/documents.tsv "$private"; cd "$private"
 			export HRUN_HOME="$private/home"; export PERL5LIB="$(./hrun perl-lib)"
 			`+program+` --hosts node1,node2 -c 2 --slots 1 --split-size 100 documents.tsv out; cat out/part-00000`)
 		w.equal(got, w.output("local")["part-00000"])

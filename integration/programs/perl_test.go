@@ -54,6 +54,16 @@ func TestScriptAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestOwnModulesAreFoundFromAPrivateDirectory(t *testing.T) {
+	w := newWorkspace(t, files{
+		"job.pl":       script(`use lib 'lib'; use Upper`, `mapper => make('Upper')`),
+		"lib/Upper.pm": `package Upper; sub map { $_[3]->write(uc $_[2]) } 1`,
+		"in":           "a\n",
+	})
+	w.run(0, hrun, "job.pl", "--file", "in", "in", "out")
+	w.equal(w.output("out"), files{"part-00000": "A\n"})
+}
+
 func TestFlagsApply(t *testing.T) {
 	w := newWorkspace(t, files{"job.pl": wordCount, "in": "b a\nc b\n"})
 	plan, _ := w.run(0, hrun, "job.pl", "--dry-run", "in", "out")

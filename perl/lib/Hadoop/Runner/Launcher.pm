@@ -28,7 +28,6 @@ sub new {
         script    => File::Spec->rel2abs($0, $directory),
         hrun      => $HRUN // File::Spec->rel2abs($link, $directory),
         arguments => [@ARGV],
-        include   => [ map { File::Spec->rel2abs($_, $directory) } grep { !ref } @INC ],
         directory => $directory,
         process   => $$,
     }, $class;
@@ -65,7 +64,7 @@ sub _describe {
         interpreter => $^X,
         directory   => $self->{directory},
         (map { (argument => $_) } @{ $self->{arguments} }),
-        (map { (include  => $_) } @{ $self->{include} }),
+        (map { (include  => File::Spec->rel2abs($_, $self->{directory})) } grep { !ref } @INC),
         (map { (variable => $_) } @changed),
         (map { (copy     => $_) } @{ $runner->copy_environment }),
         (map { ($_ => ref $runner->{$_}, fingerprint => $fingerprints{$_}) } sort keys %fingerprints),
