@@ -41,7 +41,7 @@ func TestExamplesGiveTheSameBytesEverywhere(t *testing.T) {
 	w := onLogin(t)
 	w.write(files{"numbers": "10\n20\n90\n1000000\n"})
 	for _, name := range []string{"wordcount", "peaks", "primes"} {
-		w.must(build(filepath.Join(w.dir, name), "../../examples/go/"+name))
+		w.must(build(filepath.Join(w.dir, "bin", name), "../../examples/go/"+name))
 	}
 	master := w.keepCluster()
 	for _, example := range []struct {
@@ -54,9 +54,9 @@ func TestExamplesGiveTheSameBytesEverywhere(t *testing.T) {
 		{command: "./hrun perl/counters.pl 8 perl/documents.tsv", lines: []string{"twice a day.\nRain\tThe sun"}, counter: 4},
 		{command: "./hrun perl/side-files.pl -r 3 perl/documents.tsv", lines: []string{"\t2:1\n", "\nångström\n"}},
 		{command: "./hrun perl/range-sort.pl -r 3 perl/years.tsv", lines: []string{"77\tNatural History\n150\tAlmagest\n820\tAl-Jabr\n1021\t", "Abaci\n1543\tOn the Rev"}},
-		{command: "./wordcount -r 2 perl/documents.tsv", lines: []string{"the\t9\n"}},
-		{command: "./peaks -r 2 join/readings.tsv", lines: []string{"S1\t2024-03-02\t12.25\nS1\t2024-03-03\t10.5\nS2\t2024-03-02\t1.1\n"}},
-		{command: "./primes numbers", lines: []string{"10\t11\n20\t23\n90\t97\n1000000\t1000003\n"}},
+		{command: "bin/wordcount -r 2 perl/documents.tsv", lines: []string{"the\t9\n"}},
+		{command: "bin/peaks -r 2 join/readings.tsv", lines: []string{"S1\t2024-03-02\t12.25\nS1\t2024-03-03\t10.5\nS2\t2024-03-02\t1.1\n"}},
+		{command: "bin/primes numbers", lines: []string{"10\t11\n20\t23\n90\t97\n1000000\t1000003\n"}},
 	} {
 		t.Run(example.command, func(t *testing.T) {
 			w := &workspace{T: t, dir: w.dir, prefix: w.prefix}
@@ -86,16 +86,16 @@ func TestOnlyCopiedVariablesReachAKeptCluster(t *testing.T) {
 
 func TestHostsThatSeeNeitherProgramNorInput(t *testing.T) {
 	w := onLogin(t)
-	w.must(build(filepath.Join(w.dir, "wordcount"), "../../examples/go/wordcount"))
+	w.must(build(filepath.Join(w.dir, "bin/wordcount"), "../../examples/go/wordcount"))
 	w.write(files{
 		"modular.pl":   script(`use lib 'lib'; use Lower`, `mapper => make('Lower'), reducer => make('Sum')`),
 		"lib/Lower.pm": `package Lower; sub map { $_[3]->write(lc, 1) for $_[2] =~ /\w+/g } 1`,
 	})
 	w.run(0, "./hrun", "perl/wordcount.pl", "perl/documents.tsv", "local")
-	for _, program := range []string{"perl wordcount.pl", "./hrun modular.pl --file lib", "./wordcount"} {
+	for _, program := range []string{"perl wordcount.pl", "./hrun modular.pl --file lib", "bin/wordcount"} {
 		// The login host's /tmp is its own.
 		got, _ := w.run(0, "sh", "-ec", `private=$(mktemp -d); trap 'rm -r "$private"' EXIT
-			cp -r hrun wordcount modular.pl lib perl/wordcount.pl perl/documents.tsv "$private"; cd "$private"
+			cp -r hrun bin modular.pl lib perl/wordcount.pl perl/documents.tsv "$private"; cd "$private"
 			export HRUN_HOME="$private/home"; export PERL5LIB="$(./hrun perl-lib)"
 			`+program+` --hosts node1,node2 -c 2 --slots 1 --split-size 100 documents.tsv out; cat out/part-00000`)
 		w.equal(got, w.output("local")["part-00000"])

@@ -114,11 +114,14 @@ func (j recordedJob) comparedCounters() map[string]int64 {
 // tiesSorted puts each run of lines with one key in order.
 func tiesSorted(text string) string {
 	lines := slices.Collect(strings.Lines(text))
-	for start, end := 0, 0; start < len(lines); start = end {
-		key, _, _ := strings.Cut(lines[start], "\t")
-		for end = start + 1; end < len(lines) && strings.HasPrefix(lines[end], key+"\t"); end++ {
+	for rest := lines; len(rest) > 0; {
+		key, _, _ := strings.Cut(rest[0], "\t")
+		end := 1
+		for end < len(rest) && strings.HasPrefix(rest[end], key+"\t") {
+			end++
 		}
-		slices.Sort(lines[start:end])
+		slices.Sort(rest[:end])
+		rest = rest[end:]
 	}
 	return strings.Join(lines, "")
 }
