@@ -138,9 +138,13 @@ func conclude(err error) int {
 // expect makes a wrong number of arguments a wrong request.
 func expect(check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
-		if err := check(command, args); err != nil {
+		switch err := check(command, args); {
+		case err == nil:
+			return nil
+		case command.HasSubCommands():
+			return launch.Wrong("%w; its commands are %s", err, strings.Join(commandNames(command), ", "))
+		default:
 			return launch.Wrong("%w; usage: %s", err, command.UseLine())
 		}
-		return nil
 	}
 }

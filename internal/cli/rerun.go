@@ -51,9 +51,9 @@ func firstFailedTask(j *launch.Job) (*job.TaskID, error) {
 
 func rerunTask(j *launch.Job, task job.TaskID) error {
 	reporter, began := report.New(os.Stdout, os.Stderr, report.Options{}), time.Now()
-	stdout, stderr := forTerminal(os.Stdout), forTerminal(os.Stderr)
+	stdout, stderr := taskOutput(), report.NewPrintableWriter(os.Stderr)
 	result, err := rerun.Run(watchSignals().hungUp, j, task, rerun.Streams{Output: stdout, Stderr: stderr, Note: reporter.Note})
-	if err = errors.Join(err, stdout.Close(), stderr.Close()); err != nil && !errors.Is(err, syscall.EPIPE) {
+	if err = errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
 		return err
 	}
 	reporter.FinishTask(task, result, time.Since(began))
@@ -63,14 +63,23 @@ func rerunTask(j *launch.Job, task job.TaskID) error {
 	return nil
 }
 
-// forTerminal keeps a task's bytes as they are, unless a terminal would obey them. Closing leaves file open.
-func forTerminal(file *os.File) io.WriteCloser {
-	if term.IsTerminal(int(file.Fd())) {
-		return report.NewPrintableWriter(file)
+// taskOutput is stdout. It keeps a task's bytes as they are, unless a terminal would obey them.
+func taskOutput() io.WriteCloser {
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		return report.NewPrintableWriter(os.Stdout)
 	}
-	return unclosed{file}
+	return lenientPipe{os.Stdout}
 }
 
-type unclosed struct{ io.Writer }
+// A lenientPipe takes no offence at a reader that has seen enough, such as head. Close leaves it open.
+type lenientPipe struct{ w io.Writer }
 
-func (unclosed) Close() error { return nil }
+func (p lenientPipe) Write(data []byte) (int, error) {
+	n, err := p.w.Write(data)
+	if errors.Is(err, syscall.EPIPE) {
+		return len(data), nil
+	}
+	return n, err
+}
+
+func (lenientPipe) Close() error { return nil }

@@ -168,7 +168,7 @@ func (e *examination) checkNetwork() {
 		e.saved.Shuffle = "shared"
 		e.find("shuffle", false, `%s; the profile sends map output through the shared filesystem, but open "ports" would be faster`, e.blocked[0])
 	case len(e.hosts()) < 2:
-		e.find("shuffle", false, "untested between hosts, as all maps ran on %s; try again with a larger -c", list(e.hosts()))
+		e.find("shuffle", false, "untested between hosts, as all maps ran on %s; to spread them, ask for over half of a host's cores with --cpus", list(e.hosts()))
 	default:
 		e.find("shuffle", true, "%s fetched map output from every machine", list(e.fetchers))
 	}

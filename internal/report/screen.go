@@ -11,7 +11,7 @@ import (
 )
 
 // suspended is a pause between frames so long that the process must have been stopped, with Ctrl-Z.
-const suspended = 3 * time.Second
+const suspended = 1500 * time.Millisecond
 
 // A screen keeps a frame of progress below the lines that scroll by.
 type screen struct {

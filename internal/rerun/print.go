@@ -1,6 +1,7 @@
 package rerun
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -40,7 +41,7 @@ func (s *stage) printMapOutput(d attempt.Description) error {
 	for partition := 0; partition < d.Spec.Reducers && err == nil; partition++ {
 		err = s.printPartition(lines, shuffle.MapFile{Map: d.ID.Task.Index, Path: d.MapOutput}, partition)
 	}
-	return errors.Join(err, lines.Close())
+	return cmp.Or(err, lines.Close())
 }
 
 func (s *stage) printPartition(lines record.Writer, file shuffle.MapFile, partition int) error {
