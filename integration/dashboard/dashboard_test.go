@@ -5,6 +5,7 @@ package dashboard
 import (
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -55,6 +56,9 @@ func TestLiveJobIsFollowedToItsEnd(t *testing.T) {
 	u.see("0 of 1 · 1 running")
 	u.point(".tracks .map.partial")
 
+	// The job's own dashboard ends with it, so a second one watches the end.
+	u.openDashboard()
+	u.click("tbody a")
 	u.openTab("logs")
 	u.see("waiting")
 	evaluate[bool](u, `getSelection().selectAllChildren(document.querySelector("samp")), true`)
@@ -64,14 +68,19 @@ func TestLiveJobIsFollowedToItsEnd(t *testing.T) {
 		t.Errorf("a refresh changed the selection to %q", selected)
 	}
 	u.must(command.Wait())
-	u.openTab("settings")
-	u.see("The dashboard has stopped")
 
-	u.openDashboard("out")
+	command, address, _ = u.serve("ui", "out")
+	u.do(chromedp.Navigate(address))
 	u.see("3 of 3", "3 records in 3 partitions")
 	u.await(`document.querySelectorAll(".columns a[href]").length === 3`)
 	u.openTab("counters")
 	u.see("9,007,199,254,740,993")
+	u.await(`/REDUCE_SHUFFLE_BYTES\t[1-9]/.test(document.body.innerText)`)
+
+	u.must(command.Process.Signal(os.Interrupt))
+	u.must(command.Wait())
+	u.openTab("settings")
+	u.see("The dashboard has stopped")
 }
 
 func TestNamesAndLogsStayText(t *testing.T) {

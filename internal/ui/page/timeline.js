@@ -36,7 +36,7 @@ export function timelineCard(timeline) {
   const legend = [["map", "map"], ["reduce", "reduce"], ["map partial", "running"], ["failed", "failed"], ["lost", "lost"], ["cancelled", "cancelled"], ["twin", "twin"]];
   return card("Timeline", h("div.legend", legend.map(([kind, label]) => h("span", h("i", { class: kind }), label))),
     h("div.timeline",
-      h("div.hosts", timeline.Nodes.map((node) => h("div", { title: node.Host, style: rowHeight(node) }, h("span.clip", node.Host)))),
+      h("div.hosts", labels(timeline.Nodes)),
       h("div.tracks", ticks(), timeline.Nodes.map(track), h("div.brush"))),
     h("p.small", route().query.has("from")
       ? h("a", { href: varied({ from: "", to: "" }) }, "Show the whole job")
@@ -44,6 +44,15 @@ export function timelineCard(timeline) {
 }
 
 const rowHeight = (node) => `height: ${Math.max(node.Lanes * laneHeight, 14)}px`;
+
+/** Several nodes may share a host. They come in order, and are numbered from the second. */
+function labels(nodes) {
+  let nth = 0;
+  return nodes.map((node, i) => {
+    nth = node.Host === nodes[i - 1]?.Host ? nth + 1 : 1;
+    return h("div", { title: node.Host, style: rowHeight(node) }, h("span.clip", node.Host, nth > 1 && ` (${nth})`));
+  });
+}
 
 function ticks() {
   const span = shown.To - shown.From, step = steps.find((s) => span / s <= 10) ?? span / 10;
