@@ -60,6 +60,8 @@ func (w partWriter) WriteLines(block []byte) error {
 	return w.attempt.wrote(w.output.WriteLines(block))
 }
 
+const writeBackStep = 8 << 20
+
 // A partFile is created by its first write. While the programs run it has a hidden name, so that a
 // side file of its real name cannot mix with it. A small one comes after them, and needs no rename.
 type partFile struct {
@@ -96,7 +98,9 @@ func (p *partFile) Write(data []byte) (int, error) {
 		return 0, err
 	}
 	n, err := p.file.Write(data)
-	p.size += int64(n)
+	if p.size += int64(n); p.size%writeBackStep < int64(n) {
+		writeBack(p.file)
+	}
 	return n, err
 }
 

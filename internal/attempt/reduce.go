@@ -76,6 +76,12 @@ func (g *groupReader) Next() (*record.Record, error) {
 	return r, g.attempt.pulse.beat()
 }
 
+func (g *groupReader) SkipRepeats(limit int) int {
+	n := g.merger.SkipRepeats(limit)
+	g.records += int64(n)
+	return n
+}
+
 // readFailed fails the attempt, whatever the program makes of the error, unless the input has just ended.
 func (a *attempt) readFailed(err error, fallback job.Cause) error {
 	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure

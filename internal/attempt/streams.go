@@ -106,6 +106,12 @@ func (w *sortWriter) Tally(keys [][]byte) error {
 	return w.attempt.wrote(w.sorter.Tally(keys))
 }
 
+func (w *sortWriter) WriteShortLines(block []byte, tabless record.Form) ([]byte, error) {
+	rest, v, err := w.sorter.WriteShortLines(block, tabless)
+	w.records, w.keyBytes, w.valueBytes = w.records+v.Records, w.keyBytes+v.KeyBytes, w.valueBytes+v.ValueBytes
+	return rest, w.attempt.wrote(err)
+}
+
 func (w *sortWriter) count(r *record.Record) {
 	w.records++
 	w.keyBytes += textSize(r.Key)

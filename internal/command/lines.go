@@ -18,6 +18,11 @@ type LineWriter interface {
 	WriteLines(block []byte) error
 }
 
+// A shortLineWriter cuts the leading short lines of a block at their first tab, and returns the other lines.
+type shortLineWriter interface {
+	WriteShortLines(block []byte, tabless record.Form) (rest []byte, err error)
+}
+
 func (p *Protocol) appendLine(buffer []byte, r *record.Record) []byte {
 	switch {
 	case r.Form == record.Line && p.dropOffsets, p.dropKeys:
@@ -77,18 +82,27 @@ func (p *Protocol) blockWriter(out record.Writer) func(block []byte) error {
 	if lines, ok := out.(LineWriter); ok && lines.TakesLines() && string(p.outSeparator) == "\t" && !p.streaming {
 		return lines.WriteLines
 	}
-	var r record.Record
-	return func(block []byte) error {
-		for len(block) > 0 {
-			end := bytes.IndexByte(block, '\n')
-			if end > p.maxRecord {
+	short, _ := out.(shortLineWriter)
+	if p.out != text || p.keyFields != 1 || string(p.outSeparator) != "\t" {
+		short = nil
+	}
+	var r, tabless record.Record
+	p.cut(nil, &tabless)
+	return func(block []byte) (err error) {
+		for end := 0; len(block) > 0; block = block[end+1:] {
+			// After a long line, another is likely.
+			if short != nil && end < 128 {
+				if block, err = short.WriteShortLines(block, tabless.Form); err != nil || len(block) == 0 {
+					return err
+				}
+			}
+			if end = bytes.IndexByte(block, '\n'); end > p.maxRecord {
 				return p.tooLong()
 			}
 			p.cut(block[:end], &r)
 			if err := out.Write(&r); err != nil {
 				return err
 			}
-			block = block[end+1:]
 		}
 		return nil
 	}

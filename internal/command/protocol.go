@@ -78,6 +78,11 @@ func NewProtocol(spec *job.Spec, role program.Role) (*Protocol, error) {
 	return p, r.Err()
 }
 
+// A repeater passes over up to limit copies of the last record that would come next, and returns their number.
+type repeater interface {
+	SkipRepeats(limit int) int
+}
+
 // Feed writes all of in, whose keys and values are of the given classes, to a command.
 func (p *Protocol) Feed(stdin io.Writer, in record.Reader, classes Classes) error {
 	if blocks, ok := lineBlocks(in); ok && p.dropOffsets {
@@ -89,6 +94,7 @@ func (p *Protocol) Feed(stdin io.Writer, in record.Reader, classes Classes) erro
 	pooled := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(pooled)
 	buffer := pooled[:0]
+	repeater, _ := in.(repeater)
 	for {
 		r, err := in.Next()
 		if err != nil {
@@ -97,10 +103,17 @@ func (p *Protocol) Feed(stdin io.Writer, in record.Reader, classes Classes) erro
 			}
 			return err
 		}
+		start := len(buffer)
 		if p.in < rawBytes {
 			buffer = p.appendLine(buffer, r)
 		} else {
 			buffer = p.appendFrames(buffer, r, classes)
+		}
+		if size := len(buffer) - start; repeater != nil && size > 0 {
+			copies := repeater.SkipRepeats(max(0, bufferSize-len(buffer)) / size)
+			for end := len(buffer) + copies*size; len(buffer) < end; {
+				buffer = append(buffer, buffer[start:start+min(len(buffer)-start, end-len(buffer))]...)
+			}
 		}
 		// The margin lets ordinary records fit without growing the buffer.
 		if len(buffer) >= bufferSize-4096 {

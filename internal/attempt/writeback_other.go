@@ -1,0 +1,7 @@
+//go:build !linux
+
+package attempt
+
+import "os"
+
+func writeBack(*os.File) {}
