@@ -12,7 +12,8 @@ func TestWordCountOfRealText(t *testing.T) {
 	// Four copies of Go's sources make more than 200 MB, and many files to a map.
 	prepare := exec.Command("sh", "-ec", `mkdir "$0/in"; cd "$(go env GOROOT)/src"
 		find . -name '*.go' -not -path '*/testdata/*' -print0 | sort -z | xargs -0 cat >"$0/in/1"
-		for i in 2 3 4; do [ "$(cat "$0"/in/* | wc -c)" -ge 200000000 ] || cp "$0/in/1" "$0/in/$i"; done`, s.dir)
+		for i in 2 3 4; do [ "$(cat "$0"/in/* | wc -c)" -ge 200000000 ] || cp "$0/in/1" "$0/in/$i"; done
+		chown -R hpc: "$0/in"`, s.dir)
 	if output, err := prepare.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -28,6 +29,13 @@ func TestWordCountOfRealText(t *testing.T) {
 		cat in/* | tr -s ' \t\r\v\f' '\n' | grep -a . | sort -S 1G | uniq -c | sed -E 's/^ *([0-9]+) (.*)/\2\t\1/' | sort >expected
 		sort out/part-* | cmp - expected
 		rm -r in`)
+}
+
+func TestADetachedJobThatCanNeverStartIsSeenToEnd(t *testing.T) {
+	s := newSite(t)
+	s.sh("echo a >in; hrun --detach -c 1 --scheduler sge --scheduler-arg '-i /nonexistent/x' in out")
+	s.await(`(hrun status --json || true) | grep -v '"state":"running"' | grep -q 'cannot start the nodes.*nonexistent'`)
+	s.awaitNothingLeft()
 }
 
 func TestTheBareJobSortsOnMoreNodesThanFit(t *testing.T) {

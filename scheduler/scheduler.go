@@ -77,6 +77,8 @@ const (
 	Running State = "running" // suspended too
 	// Stuck nodes will never start by themselves, as in Grid Engine's Eqw.
 	Stuck State = "stuck"
+	// Ending nodes have ended or been cancelled, and the scheduler is still cleaning up after them.
+	Ending State = "ending"
 )
 
 // A Node is one array element or remote process.

@@ -84,6 +84,9 @@ func (b *backend) Query(ctx context.Context, submissions []scheduler.Submission)
 			seen[job.Task] = true
 			node := scheduler.Node{Label: job.Name + "." + job.Task, State: scheduler.Running}
 			if !strings.ContainsAny(job.State, "Eqw") {
+				if strings.Contains(job.State, "d") {
+					node.State = scheduler.Ending
+				}
 				_, node.Host, _ = strings.Cut(job.Queue, "@")
 				nodes = append(nodes, node)
 				continue

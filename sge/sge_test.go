@@ -124,7 +124,7 @@ echo 'a banner
 		"</queue_info><job_info>"+element("job", "Rq", "", "3")+element("job", "Eqw", "", "4")+"</job_info></job_info>'")
 	nodes, err := New(Options{}).Query(t.Context(), []scheduler.Submission{{Name: "job"}})
 	want := []scheduler.Node{
-		{Label: "job.1", State: scheduler.Running, Host: "b.example"},
+		{Label: "job.1", State: scheduler.Ending, Host: "b.example"},
 		{Label: "job.2", State: scheduler.Running, Host: "c"},
 		{Label: "job.3", State: scheduler.Queued, Reason: `queue instance "a@b" dropped because it is full; All queues dropped because of overload or full`},
 		{Label: "job.4", State: scheduler.Stuck, Reason: "no home"},

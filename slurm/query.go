@@ -152,6 +152,8 @@ func (e element) node(offset int) scheduler.Node {
 		node.State, node.Reason = scheduler.Stuck, e.state+": "+e.reason
 	case e.state == "CONFIGURING":
 		node.Reason = e.state
+	case e.state == "COMPLETING":
+		node.State, node.Host = scheduler.Ending, e.host
 	case e.state != "PENDING":
 		node.State, node.Host = scheduler.Running, e.host
 	case hopeless.MatchString(e.reason):

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -50,26 +52,29 @@ type clusterFlags struct {
 func (c *clusterFlags) addTo(flags *pflag.FlagSet) {
 	c.flags = flags
 	s := &c.given
-	flags.VarP(parsedBy(&s.Cluster, atLeast(1)), "cluster", "c", "start `N` machines")
+	flags.VarP(parsedBy(&s.Cluster, atLeast(0)), "cluster", "c", "start `N` machines")
 	flags.VarP(parsedBy(&s.Wait, config.ParseDuration), "wait", "w", "keep them until they have been idle for `SECS` (600 or 10m)")
 	flags.StringVar(&s.Scheduler, "scheduler", "", "`NAME`: sge, slurm, ssh or local; detected when only one fits")
 	flags.StringArrayVar(&s.Hosts, "hosts", nil, "SSH hosts, as in `A,B` or node[1-9]")
 	flags.StringVar(&s.Hostfile, "hostfile", "", "a `FILE` of SSH hosts")
 	flags.StringVar(&s.SSHCommand, "ssh-command", "", "use the system's SSH client, as in `ssh`")
 	flags.Var(parsedBy(&s.Slots, atLeast(1)), "slots", "run `N` tasks at once on each machine")
-	flags.Var(parsedBy(&s.Mem, config.ParseSize), "mem", "memory per slot, a `SIZE` such as 2G")
+	flags.Var(parsedBy(&s.Mem, config.ParseMemory), "mem", "memory per slot, a `SIZE` such as 2G")
 	flags.Var(parsedBy(&s.Time, config.ParseDuration), "time", "each machine's walltime, a `DURATION` such as 12h")
 	flags.Var(parsedBy(&c.cpus, atLeast(1)), "cpus", "`N` cores per task")
 	flags.Var(parsedBy(&c.gpus, atLeast(0)), "gpus", "`N` GPUs per task")
 	flags.StringVar(&s.Queue, "queue", "", "the `QUEUE` or partition")
 	flags.StringVar(&s.PE, "pe", "", "Grid Engine's parallel environment, by `NAME`")
 	flags.StringArrayVar(&s.SchedulerArgs, "scheduler-arg", nil, "pass `ARG` to qsub or sbatch")
-	flags.StringVar(&s.Master, "master", "", "`here` runs the master in this process, for nodes without a shared filesystem")
+	flags.StringVar(&s.Master, "master", "", "`here` runs the master in this process, for nodes that do not see the input or output")
 	flags.StringVar(&c.profile, "profile", "", "use the settings of the profile `NAME`")
 }
 
 // needMachines are the flags that would do nothing in a local run, which must not start in silence.
 var needMachines = []string{"queue", "pe", "scheduler-arg", "time", "ssh-command", "hosts", "hostfile"}
+
+// fixedByCluster are the flags that a running cluster has settled already.
+var fixedByCluster = []string{"queue", "pe", "scheduler-arg", "time", "mem", "slots", "master"}
 
 func (c *clusterFlags) settings() (config.Settings, error) {
 	s, err := config.Load(c.profile)
@@ -81,6 +86,8 @@ func (c *clusterFlags) settings() (config.Settings, error) {
 	switch {
 	case changed("jobtracker"):
 		s.Cluster, s.Wait = 0, 0
+	case changed("cluster") && given.Cluster == 0:
+		s.Jobtracker, s.Wait = "", 0
 	case changed("cluster") || hosts:
 		s.Jobtracker = ""
 	case s.Cluster == 0:
@@ -108,6 +115,16 @@ func (c *clusterFlags) settings() (config.Settings, error) {
 
 	if changed("jobtracker") && s.Jobtracker == "" {
 		return s, launch.Wrong("-jt is an empty string; is a shell variable unset?")
+	}
+	if s.Jobtracker != "" {
+		if hosts {
+			return s, launch.Wrong("--hosts and --hostfile start a cluster and -jt uses a running one; give one of them")
+		}
+		for _, name := range fixedByCluster {
+			if changed(name) {
+				fmt.Fprintf(os.Stderr, "hrun: warning: --%s does nothing with -jt; it is set when a cluster starts\n", name)
+			}
+		}
 	}
 	if hosts && !changed("cluster") && s.Jobtracker == "" {
 		all, err := hostlist.Read(s.Hosts, s.Hostfile)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"time"
+	"regexp"
 
 	"github.com/hrun/hrun/internal/vfs"
 )
@@ -40,8 +40,10 @@ func CheckOutput(fsys vfs.FS, output string, overwrite bool) error {
 		return taken("the output %s already holds %s and is not an earlier job's output; choose a new directory", output, entries[0].Name())
 	case !overwrite:
 		return taken("the output %s holds an earlier job's result; choose a new directory, or replace it with --overwrite", output)
+	case info.Mode().Perm()&0o200 == 0:
+		return taken("the output %s is write-protected, so --overwrite leaves it alone; run chmod u+w on it, or choose a new directory", output)
 	}
-	return findAddition(fsys, output, mark.ModTime())
+	return findAddition(fsys, output, mark)
 }
 
 // Mark returns the file that shows a directory to be a job's output, or nil.
@@ -54,13 +56,23 @@ func Mark(fsys vfs.FS, output string) fs.FileInfo {
 	return nil
 }
 
-// findAddition looks for what was written after the mark, which is the last file that a job writes.
-func findAddition(fsys vfs.FS, output string, finished time.Time) error {
+// findAddition looks for what came after the mark, which is the last file that a job writes. mv and cp -p
+// keep a file's time, so its change time counts too; but not a part file's, which chmod -R moves as well.
+func findAddition(fsys vfs.FS, output string, mark fs.FileInfo) error {
 	return walk(fsys, output, "", func(name string, info fs.FileInfo) error {
-		if info.IsDir() || !info.ModTime().After(finished) || filepath.Ext(name) == ".crc" {
+		when := vfs.ChangeTime(info)
+		if partFile.MatchString(name) || name == mark.Name() {
+			when = info.ModTime()
+		}
+		if !when.After(mark.ModTime()) || hadoopChecksum.MatchString(info.Name()) {
 			return nil
 		}
 		return taken("%s was added or changed after the earlier job ended, so --overwrite leaves it alone; move it away, or remove %s yourself",
 			filepath.Join(output, name), output)
 	})
 }
+
+var (
+	partFile       = regexp.MustCompile(`^part-([mr]-)?\d{5,}(\.(gz|deflate|bz2|zst|snappy|lz4))?$`)
+	hadoopChecksum = regexp.MustCompile(`^\..+\.crc$`)
+)

@@ -88,7 +88,11 @@ func (s Staging) assemble(outcome *Outcome) error {
 // makeDirs makes the result and the tasks' directories in it, merged by name, and lists them.
 func (s Staging) makeDirs(result string, winners []Winner) ([]string, error) {
 	dirs := []string{result}
-	if err := s.mkdir(result); err != nil && !errors.Is(err, fs.ErrExist) {
+	mode := fs.FileMode(0o777 &^ s.Spec.Umask)
+	if info, err := s.FS.Lstat(s.Spec.Output); err == nil && info.IsDir() {
+		mode = info.Mode().Perm() | 0o700 // Its owner may have made it to keep others out.
+	}
+	if err := proc.WithUmask(0, func() error { return vfs.EnsureDir(s.FS, result, mode) }); err != nil {
 		return nil, err
 	}
 	made := map[string]bool{}
@@ -198,6 +202,18 @@ func (s Staging) setAsideOutput() error {
 		}
 	}
 	return errors.Join(vfs.EnsureDir(s.FS, replaced, 0o700), vfs.EnsureDir(s.FS, filepath.Join(replaced, ".hrun"), 0o700))
+}
+
+// PutBack returns an earlier output that was set aside for a result which then could not be published.
+func (s Staging) PutBack() error {
+	replaced := s.own("replaced")
+	if published, err := s.Published(); published || Mark(s.FS, replaced) == nil {
+		return err
+	}
+	if err := errors.Join(s.FS.RemoveAll(filepath.Join(replaced, ".hrun")), rename(s.FS, replaced, s.Spec.Output)); err != nil {
+		return fmt.Errorf("the earlier output is now in %s, so move it away before `hrun clean`: %w", replaced, err)
+	}
+	return nil
 }
 
 // Restore takes a winner's files back out of a result that could not be published, and says whether the

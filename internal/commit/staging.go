@@ -11,9 +11,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/proc"
@@ -60,8 +62,25 @@ func FindJobs(fsys vfs.FS, output string) ([]string, error) {
 	return ids, err
 }
 
-// Create makes the staging directory. It inherits a setgid parent's group, and hands it to the output.
-func (s Staging) Create() error { return s.FS.Mkdir(s.Spec.Staging, 0o700) }
+// Create makes the staging directory. It inherits a setgid parent's group, or takes that of a directory
+// which waits for the output, and hands it on.
+func (s Staging) Create() error {
+	if err := s.FS.Mkdir(s.Spec.Staging, 0o700); err != nil {
+		return err
+	}
+	info, err := s.FS.Lstat(s.Spec.Output)
+	if err != nil {
+		return nil
+	}
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok || info.Mode()&fs.ModeSetgid == 0 && int(stat.Gid) == os.Getegid() {
+		return nil
+	}
+	if os.Chown(s.Spec.Staging, -1, int(stat.Gid)) != nil {
+		return nil // The user is not in that group.
+	}
+	return os.Chmod(s.Spec.Staging, fs.ModeSetgid|0o700)
+}
 
 // Inherit takes over the staging directory of an earlier job, with the attempts in it.
 func (s Staging) Inherit(earlier *job.Spec) error {
@@ -126,59 +145,6 @@ func (s Staging) inShard(path string, create func() error) error {
 
 func (s Staging) mkdir(path string) error {
 	return proc.WithUmask(s.Spec.Umask, func() error { return s.FS.Mkdir(path, 0o777) })
-}
-
-// Seal makes an attempt's directory durable and lists what it holds.
-func Seal(fsys vfs.FS, dir string) ([]job.Entry, error) { return Manifest(fsys, dir, fsys.Sync) }
-
-// Manifest lists what an attempt's directory holds, and calls visit with every file and directory.
-func Manifest(fsys vfs.FS, dir string, visit func(path string) error) ([]job.Entry, error) {
-	var manifest []job.Entry
-	err := walk(fsys, dir, "", func(name string, info fs.FileInfo) error {
-		entry := job.Entry{Path: name, Mode: info.Mode()}
-		switch info.Mode().Type() {
-		case 0:
-			entry.Size = info.Size()
-		case fs.ModeDir:
-		case fs.ModeSymlink:
-			manifest = append(manifest, entry)
-			return nil
-		default:
-			return &job.Failure{Cause: job.ProgramError, Message: fmt.Sprintf(
-				"%s in HADOOP_WORK_OUTPUT_PATH is not a file, directory or link; remove it before the task ends", name)}
-		}
-		manifest = append(manifest, entry)
-		return visit(filepath.Join(dir, name))
-	})
-	if err != nil {
-		return nil, err
-	}
-	return manifest, visit(dir)
-}
-
-// walk visits everything under root/dir, parents first, but for what NFS keeps of deleted files.
-func walk(fsys vfs.FS, root, dir string, visit func(name string, info fs.FileInfo) error) error {
-	entries, err := fsys.ReadDir(filepath.Join(root, dir))
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".nfs") {
-			continue
-		}
-		name := filepath.Join(dir, entry.Name())
-		info, err := fsys.Lstat(filepath.Join(root, name))
-		if err == nil {
-			err = visit(name, info)
-		}
-		if err == nil && info.IsDir() {
-			err = walk(fsys, root, name, visit)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // rename succeeds if from has become to, whoever did it and whatever the server replied.

@@ -36,7 +36,7 @@ var keys = []key{
 	define("wait", duration, func(s *Settings) *time.Duration { return &s.Wait }),
 	define("jobtracker", text, func(s *Settings) *string { return &s.Jobtracker }),
 	define("slots", count, func(s *Settings) *int { return &s.Slots }),
-	define("mem", scalar(parseMemory, formatSize), func(s *Settings) *int64 { return &s.Mem }),
+	define("mem", scalar(ParseMemory, formatSize), func(s *Settings) *int64 { return &s.Mem }),
 	define("time", duration, func(s *Settings) *time.Duration { return &s.Time }),
 	define("master", oneOf("auto", "here", "node"), func(s *Settings) *string { return &s.Master }),
 	define("shuffle", oneOf("local", "shared"), func(s *Settings) *string { return &s.Shuffle }),

@@ -92,7 +92,8 @@ func parseCount(s string) (int, error) {
 	return n, nil
 }
 
-func parseMemory(s string) (int64, error) {
+// ParseMemory is ParseSize, but refuses a number that was surely meant as megabytes.
+func ParseMemory(s string) (int64, error) {
 	bytes, err := ParseSize(s)
 	if 0 < bytes && bytes < 1<<20 {
 		return 0, fmt.Errorf("%q is only %d bytes; give a unit, as in 512M or 2G", s, bytes)

@@ -112,7 +112,7 @@ func (l *lister) add(path string, parents []fs.FileInfo) error {
 	case len(parents) > 0 && !l.recursive && l.ignoreSubdirs:
 		return nil
 	case len(parents) > 0 && !l.recursive:
-		return fmt.Errorf("input %s is a subdirectory; read it with -D %s=true, or name the files with a pattern", path, job.PropRecursive)
+		return fmt.Errorf("input %s is a subdirectory; read it with --recursive (-D %s=true), or name the files with a pattern", path, job.PropRecursive)
 	case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
 		return fmt.Errorf("input %s links to a directory that holds it; remove the link", path)
 	}

@@ -1,6 +1,7 @@
 package jobdir
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -38,14 +39,16 @@ func (d *Dir) carryOut(proposal *commit.Outcome) *job.Status {
 	staging, outcome := d.Staging(), proposal
 	err := d.persist(func() error {
 		standing, err := staging.Decide(proposal)
-		if err != nil {
-			return err
+		if err == nil {
+			outcome = standing
 		}
-		if outcome = standing; outcome.Status.State != job.Succeeded {
-			return nil
-		}
-		return staging.Publish(outcome)
+		return err
 	})
+	if err == nil && outcome.Status.State == job.Succeeded {
+		if err = d.persist(func() error { return staging.Publish(outcome) }); err != nil {
+			err = errors.Join(err, staging.PutBack())
+		}
+	}
 	status := outcome.Status
 	if err != nil && status.State == job.Succeeded {
 		status.State, status.Error, status.Resumable = job.Failed, "the output could not be published: "+err.Error(), true

@@ -226,6 +226,22 @@ func TestAFullDiskFailsTheJobAndKeepsItsTasks(t *testing.T) {
 	}
 }
 
+func TestAnEarlierOutputIsPutBackIfItsSuccessorCannotBePublished(t *testing.T) {
+	fsys := memfs.New()
+	dir, outcome := finished(t, fsys, "job", true, taskFiles)
+	put(t, fsys, output, "part-0", "old")
+	put(t, fsys, output, "_SUCCESS", "")
+	fsys.Intercept = func(op, path string, do func() error) error {
+		if op == "mkdir" && strings.HasSuffix(path, "/.hrun") {
+			return syscall.ENOSPC
+		}
+		return do()
+	}
+	if status := dir.Finish(outcome); status.State != job.Failed || !maps.Equal(fsys.Tree(output), earlier) {
+		t.Errorf("status %+v, output %v", status, fsys.Tree(output))
+	}
+}
+
 func TestOfTwoJobsForOneOutputOnlyTheFirstPublishes(t *testing.T) {
 	fsys := memfs.New()
 	first, firstOutcome := finished(t, fsys, "first", false, taskFiles)

@@ -99,7 +99,7 @@ func (c *Cluster) request(number, nodes int, observer Observer) scheduler.Reques
 		Unshared: c.Relayed, Slots: s.Slots, CPUs: c.CPUs, GPUs: c.GPUs, Memory: s.Mem, Time: s.Time, Queue: s.Queue, Args: s.SchedulerArgs,
 	}
 	if observer != nil {
-		request.Warn = observer.Note
+		request.Warn = func(message string) { observer.Note("warning: " + message) }
 	}
 	if c.listener != nil {
 		request.Tunnel = c.listener.Addrs[len(c.listener.Addrs)-1]
@@ -141,7 +141,7 @@ func (c *Cluster) placeMaster(ctx context.Context, paths []string, detach bool, 
 	if err := refuseOutliving(&c.Settings, detach, "hosts that do not share this machine's files,"); err != nil {
 		return RequestError{err}
 	}
-	observer.Note("the hosts do not share this machine's files, so the master runs here and data passes through it")
+	observer.Note("the hosts do not share this machine's files, so the master runs here and data passes through it; files that programs open need --file")
 	return nil
 }
 

@@ -123,7 +123,8 @@ func (c *Cluster) Nodes(ctx context.Context) ([]scheduler.Node, error) {
 	if err != nil || len(submissions) == 0 {
 		return nil, err
 	}
-	return backEnd.Query(ctx, submissions)
+	nodes, err := backEnd.Query(ctx, submissions)
+	return slices.DeleteFunc(nodes, func(n scheduler.Node) bool { return n.State == scheduler.Ending }), err
 }
 
 // Dead says whether the cluster has ended for certain. One that cannot be asked has not.
@@ -134,11 +135,17 @@ func (c *Cluster) Dead(ctx context.Context) bool {
 	if c.Launcher != nil {
 		return c.launcherDead(ctx)
 	}
-	if c.Nudge(ctx) == nil {
+	if c.Nudge(ctx) == nil || c.HasKeeper() {
 		return false
 	}
 	nodes, err := c.Nodes(ctx)
-	return err == nil && len(nodes) == 0
+	if err != nil || slices.ContainsFunc(nodes, func(n scheduler.Node) bool { return n.State != scheduler.Stuck }) {
+		return false
+	}
+	if len(nodes) > 0 {
+		_ = c.Shutdown(ctx, "the scheduler cannot start the nodes: "+nodes[0].Reason) // They would stay listed for ever.
+	}
+	return !c.HasKeeper() // One may have begun while the scheduler was asked.
 }
 
 func (c *Cluster) launcherDead(ctx context.Context) bool {
@@ -165,7 +172,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 }
 
 // Buried is Dead, but also marks a dead cluster as stopped, which removes its handle and spares later
-// callers the question. One whose walltime ran out is left for an attached launcher to renew.
+// callers the question. One that has jobs is left for a launcher to renew.
 func (c *Cluster) Buried(ctx context.Context) bool {
 	if !c.Dead(ctx) {
 		return false

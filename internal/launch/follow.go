@@ -18,8 +18,8 @@ import (
 const (
 	// watchSilence is how long a master's stream of statuses may stall before the files are read instead.
 	watchSilence = 5 * time.Second
-	// killPatience is how long a master that has heard of a kill gets to carry it out.
-	killPatience = 5 * time.Second
+	// killPatience is how long a master that has heard of a kill gets to save map output and end the job.
+	killPatience = 15 * time.Second
 )
 
 // A Job is one that has been submitted.
@@ -169,7 +169,9 @@ func (j *Job) release(ctx context.Context, status *job.Status, observer Observer
 	} else if j.Cluster.fresh && status.Master != "" {
 		_ = j.Cluster.WriteHandle(status.Master, 0) // A deleted handle stays deleted.
 	}
-	j.Tidy(status)
+	if filed, err := j.Status(); err == nil && filed.State != job.Running {
+		j.Tidy(status) // Until the end is on file, staging is the only evidence of it.
+	}
 	if status.State == job.Succeeded {
 		for _, earlier := range j.superseded {
 			if err := earlier.Staging().Remove(); err != nil {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -67,12 +68,22 @@ func newKeeper(c *Cluster, observer Observer) *keeper {
 // before the cluster is cancelled.
 func (k *keeper) start(ctx context.Context, status func() *job.Status) (gone <-chan error, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	result, ended := make(chan error, 1), make(chan struct{})
-	go func() {
-		defer close(ended)
-		result <- k.keep(ctx, status)
-	}()
-	return result, func() { cancel(); <-ended }
+	result := make(chan error, 1)
+	var running sync.WaitGroup
+	running.Go(func() { result <- k.keep(ctx, status) })
+	running.Go(func() { k.showLife(ctx) })
+	return result, func() { cancel(); running.Wait() }
+}
+
+// showLife keeps `hrun status` and `hrun clean` from burying a cluster between two rounds of nodes.
+func (k *keeper) showLife(ctx context.Context) {
+	if k.Launcher != nil || !sleep(ctx, time.Second) {
+		return
+	}
+	for ok := true; ok; ok = sleep(ctx, cluster.KeeperBeat) {
+		_ = k.ShowKeeper() // Tried again soon.
+	}
+	_ = k.HideKeeper() // It expires anyway.
 }
 
 // keep returns when ctx ends, or with the reason why the cluster can do no more for the job.
@@ -157,7 +168,7 @@ func (k *keeper) inspect(ctx context.Context, status *job.Status) error {
 	k.nextQuery = time.Now().Add(k.gap + rand.N(k.gap/4))
 	if err != nil {
 		if !k.unsure && ctx.Err() == nil {
-			k.observer.Note(fmt.Sprintf("the scheduler does not answer, which does not affect running nodes: %v", err))
+			k.observer.Note(fmt.Sprintf("warning: the scheduler does not answer, which does not affect running nodes: %v", err))
 		}
 		k.unsure = true
 		return nil
@@ -248,6 +259,9 @@ func (k *keeper) replace(ctx context.Context, status *job.Status, coming int) er
 // lastWords quotes what a node has logged beside its routine lines.
 func (k *keeper) lastWords() string {
 	logs, _ := fs.Glob(os.DirFS(k.Path), "*.log")
+	if len(logs) == 0 || len(logs) == 1 && k.Launcher != nil {
+		return fmt.Sprintf("; none wrote a log, so they may not see %s; set HRUN_HOME to a directory on a shared filesystem", k.Home)
+	}
 	for _, name := range slices.Backward(logs) {
 		path := filepath.Join(k.Path, name)
 		text, _ := os.ReadFile(path)

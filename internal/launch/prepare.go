@@ -26,6 +26,7 @@ import (
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/jobdir"
 	"github.com/hrun/hrun/internal/master/core"
+	"github.com/hrun/hrun/internal/node"
 	"github.com/hrun/hrun/internal/vfs"
 )
 
@@ -36,8 +37,9 @@ type Prepared struct {
 	// Cluster is the one to start, or the running one of -jt.
 	Cluster *Cluster
 
-	request Request
-	home    string
+	request  Request
+	home     string
+	warnings []string // until there is a Layout to hold them
 	// earlier are the jobs that left a staging directory for the same output, oldest first, and live is
 	// one of them that still runs.
 	earlier []*jobdir.Dir
@@ -70,7 +72,7 @@ func (p *Prepared) prepare(ctx context.Context) (err error) {
 	}
 	p.Plan.Splits, spec.Maps = p.Layout.Splits, len(p.Layout.Splits)
 	p.Layout.KeepClasses(spec)
-	p.Layout.Warnings = append(p.Layout.Warnings, misspeltProperties(spec.Properties)...)
+	p.Layout.Warnings = slices.Concat(p.Layout.Warnings, p.warnings, misspeltProperties(spec.Properties))
 	if spec.Maps+spec.Reducers > job.MaxTasks {
 		return fmt.Errorf("the job has %d tasks, and the limit is %d; raise --split-size or lower -r", spec.Maps+spec.Reducers, job.MaxTasks)
 	}
@@ -96,6 +98,11 @@ func (p *Prepared) prepare(ctx context.Context) (err error) {
 	spec.Environ, spec.Prologue = env.Capture(), settings.Prologue
 	if err := attempt.Check(spec); err != nil {
 		return err
+	}
+	if settings.Scheduler == "" && spec.GPUs > 0 {
+		if err := node.CheckDevices(&settings, spec.GPUs); err != nil {
+			return err
+		}
 	}
 	p.Cluster, err = newCluster(p.home, spec.Name, spec.Dir, settings, spec.CPUs, spec.GPUs)
 	return err
@@ -147,6 +154,9 @@ func (p *Prepared) complete() (err error) {
 		return fmt.Errorf("%d reducers are past the limit of %d", reducers, job.MaxReducers)
 	}
 	spec.Reducers = int(reducers)
+	if reducers == 0 && !spec.Streaming && (spec.Reducer.Kind != job.Absent || spec.Combiner.Kind != job.Absent) {
+		p.warnings = append(p.warnings, "with no reducers the job is map-only, and runs no reducer or combiner; give -r 1 or more to use them")
+	}
 	return read.Err()
 }
 

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hrun/hrun/internal/commit"
 	"github.com/hrun/hrun/internal/job"
@@ -32,6 +33,11 @@ func (p *Prepared) findEarlier(ctx context.Context) error {
 		if filepath.Base(dir.Spec.Output) != filepath.Base(output) {
 			continue
 		}
+		if !sameDirectory(filepath.Dir(dir.Spec.Output), filepath.Dir(output)) {
+			p.warnings = append(p.warnings, fmt.Sprintf("%s was moved or copied here from a job for %s; it cannot be resumed, so you may delete it",
+				commit.StagingPath(output, id), dir.Spec.Output))
+			continue
+		}
 		earlier, err := OpenJob(p.home, id)
 		if err != nil {
 			return err
@@ -43,6 +49,23 @@ func (p *Prepared) findEarlier(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func sameDirectory(a, b string) bool {
+	first, err := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return err == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// attach returns the job that is still making the output, unless this one would make another.
+func (p *Prepared) attach(observer Observer) (*Job, error) {
+	id := p.live.Spec.ID
+	if changed := compare(p.live, &p.Plan, p.request.Resume == Keep).changed; len(changed) > 0 {
+		return nil, Wrong("job %s is still making %s, but %s has changed since; wait for it with `hrun attach %[1]s`, or end it with `hrun kill %[1]s`",
+			id, p.Plan.Spec.Output, changed[0])
+	}
+	observer.Note(fmt.Sprintf("job %s is still making this output; attaching to it", id))
+	return OpenJob(p.home, id)
 }
 
 // settleEarlier ends the earlier jobs whose clusters died under them, which fences anything of theirs
@@ -95,9 +118,10 @@ func resume(dir, earlier *jobdir.Dir, keep bool, observer Observer) (bool, error
 	}
 	var entries []journal.Entry
 	var counts [2]int
+	sameMapOutput := sync.OnceValue(func() bool { return after.SameMapOutput(before) }) // Asked once all maps are adopted.
 	for _, kept := range before.Kept() {
 		id := kept.Attempt.Task
-		if changes.stale[id.Phase] || id.Phase == job.Reduce && !after.SameMapOutput(before) ||
+		if changes.stale[id.Phase] || id.Phase == job.Reduce && !sameMapOutput() ||
 			id.Phase == job.Map && !sameSplit(earlier.Splits, dir.Splits, id.Index) {
 			continue
 		}

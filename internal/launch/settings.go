@@ -24,6 +24,8 @@ func checkSettings(s *config.Settings, detach bool) error {
 		return errors.New("-w keeps the machines that -c starts; add -c N, or leave -w out")
 	case s.MaxWait > 0 && s.Wait > s.MaxWait:
 		return fmt.Errorf("-w %s is more than this site allows; give at most %s", s.Wait, s.MaxWait)
+	case s.Scheduler == "local" && s.MaxLocalSlots > 0 && s.Cluster > s.MaxLocalSlots:
+		return fmt.Errorf("-c %d with --scheduler local is more than this site allows; give at most %d", s.Cluster, s.MaxLocalSlots)
 	case !slices.Contains([]string{"", "sge", "slurm", "ssh", "local"}, s.Scheduler):
 		return fmt.Errorf("--scheduler %s is unknown; give sge, slurm, ssh or local", s.Scheduler)
 	case !slices.Contains([]string{"", "auto", "node", masterHere}, s.Master):

@@ -2,11 +2,7 @@ package launch
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
 
 	"github.com/hrun/hrun/internal/attempt"
 	"github.com/hrun/hrun/internal/cluster"
@@ -17,10 +13,6 @@ import (
 
 // Start submits the job, or with --resume attaches to the one that is still making its output.
 func (p *Prepared) Start(ctx context.Context, observer Observer) (*Job, error) {
-	if p.live != nil {
-		observer.Note(fmt.Sprintf("job %s is still making this output; attaching to it", p.live.Spec.ID))
-		return OpenJob(p.home, p.live.Spec.ID)
-	}
 	for _, warning := range p.Layout.Warnings {
 		observer.Note("warning: " + warning)
 	}
@@ -30,6 +22,9 @@ func (p *Prepared) Start(ctx context.Context, observer Observer) (*Job, error) {
 	var err error
 	if p.Plan.Ingredients, err = ingredients(&p.Plan.Spec); err != nil {
 		return nil, RequestError{err}
+	}
+	if p.live != nil {
+		return p.attach(observer)
 	}
 	if published := p.settleEarlier(observer); published != nil {
 		return OpenJob(p.home, published.Spec.ID)
@@ -115,53 +110,6 @@ func programs(spec *job.Spec) []*job.Program {
 		all = append(all, &spec.Mappers[i])
 	}
 	return all
-}
-
-// copyFiles keeps shipped files as they are now, whatever the user edits while the job runs.
-func copyFiles(files []job.File, dir string) error {
-	if len(files) == 0 {
-		return nil
-	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
-	}
-	for i, file := range files {
-		if err := copyTree(file.Path, filepath.Join(dir, strconv.Itoa(i)), 0); err != nil {
-			return fmt.Errorf("cannot ship %s: %w", file.Path, err)
-		}
-	}
-	return nil
-}
-
-const maxShippedDepth = 64
-
-// copyTree follows links, since what they point to may not exist on a node.
-func copyTree(from, to string, depth int) error {
-	info, err := os.Stat(from)
-	switch {
-	case err != nil:
-		return err
-	case depth > maxShippedDepth:
-		return fmt.Errorf("%s lies %d directories deep; is there a link to a directory above it?", from, depth)
-	case info.Mode().IsRegular():
-		source, err := os.Open(from)
-		if err != nil {
-			return err
-		}
-		return errors.Join(vfs.Write(vfs.OS{}, to, 0o700, source), source.Close())
-	case !info.IsDir():
-		return fmt.Errorf("%s is not a file or a directory", from)
-	}
-	entries, err := os.ReadDir(from)
-	if err == nil {
-		err = os.Mkdir(to, 0o700)
-	}
-	for _, entry := range entries {
-		if err == nil {
-			err = copyTree(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name()), depth+1)
-		}
-	}
-	return err
 }
 
 // StartCluster starts a kept cluster without a job, and waits for its master.

@@ -65,7 +65,7 @@ func (m *Master) readInbox() {
 		m.admit(id)
 	}
 	for _, id := range inbox[cluster.Kill] {
-		m.step(func() { m.core.Kill(id, job.Killed, "the job was killed") })
+		m.step(func() { m.core.Interrupt(id, "the job was killed") })
 	}
 }
 

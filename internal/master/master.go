@@ -5,6 +5,7 @@ package master
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -114,6 +115,9 @@ func (m *Master) step(event func()) {
 	for _, end := range decisions.Ends {
 		s := m.jobs[end.Job]
 		s.ending = &end.Outcome.Status
+		if s.logged >= logBudget {
+			s.ending.Warnings = append(s.ending.Warnings, fmt.Sprintf("the tasks wrote more than %d MiB to stderr, and only failed ones were logged after that", logBudget>>20))
+		}
 		m.tasks.Go(func() { m.finish(s, end.Outcome) })
 	}
 }

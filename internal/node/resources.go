@@ -14,6 +14,7 @@ import (
 
 	"github.com/hrun/hrun/internal/batch"
 	"github.com/hrun/hrun/internal/cluster"
+	"github.com/hrun/hrun/internal/config"
 	"github.com/hrun/hrun/scheduler"
 )
 
@@ -58,9 +59,30 @@ func grantedSlots(ticket *cluster.Ticket, devices int) int {
 	return max(slots, 1)
 }
 
-// grantedDevices lists the GPUs that are this node's to divide. On a shared host only the scheduler can
-// say which they are.
+// CheckDevices says whether this machine has the GPUs for a local run.
+func CheckDevices(settings *config.Settings, each int) error {
+	have, want := len(visibleDevices(&cluster.Ticket{Settings: *settings})), each*max(settings.Slots, 1)
+	if have < want {
+		return fmt.Errorf("--gpus needs %d GPUs here, and this machine offers %d; set CUDA_VISIBLE_DEVICES, lower --slots, or use -c", want, have)
+	}
+	return nil
+}
+
+// grantedDevices lists the GPUs that are this node's to divide.
 func grantedDevices(ticket *cluster.Ticket) []string {
+	devices := visibleDevices(ticket)
+	if ticket.Settings.Scheduler != "local" {
+		return devices
+	}
+	label := os.Getenv(scheduler.EnvNode)
+	n, _ := strconv.Atoi(label[strings.LastIndexByte(label, '.')+1:])
+	nodes := max(ticket.Settings.Cluster, 1)
+	share := len(devices) / nodes
+	return devices[max(n-1, 0)%nodes*share:][:share]
+}
+
+// visibleDevices lists this process's GPUs. On a shared host only the scheduler can say which they are.
+func visibleDevices(ticket *cluster.Ticket) []string {
 	for _, variable := range []string{"CUDA_VISIBLE_DEVICES", "SGE_HGR_" + ticket.Settings.GPUResource, "SGE_HGR_gpu"} {
 		if list, set := os.LookupEnv(variable); set {
 			return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })

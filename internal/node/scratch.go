@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hrun/hrun/internal/vfs"
 )
 
 // A scratch directory is a node's own, on local disk. The node holds a lock on it, by which the owner's
@@ -69,5 +71,5 @@ func (s *scratch) remove() error {
 	if s.lock != nil {
 		defer s.lock.Close()
 	}
-	return os.RemoveAll(s.path)
+	return vfs.OS{}.RemoveAll(s.path)
 }

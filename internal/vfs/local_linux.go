@@ -1,7 +1,10 @@
 package vfs
 
 import (
+	"io/fs"
 	"path/filepath"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,4 +23,12 @@ func onLocalDisk(path string) bool {
 		return true
 	}
 	return false
+}
+
+// ChangeTime is when a file was last written, moved, linked or given another mode.
+func ChangeTime(info fs.FileInfo) time.Time {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return time.Unix(stat.Ctim.Unix())
+	}
+	return info.ModTime()
 }

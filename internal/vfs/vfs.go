@@ -42,7 +42,6 @@ func (OS) Mkdir(path string, perm fs.FileMode) error   { return os.Mkdir(path, p
 func (OS) Open(path string) (io.ReadSeekCloser, error) { return os.Open(path) }
 func (OS) ReadDir(path string) ([]fs.DirEntry, error)  { return os.ReadDir(path) }
 func (OS) Lstat(path string) (fs.FileInfo, error)      { return os.Lstat(path) }
-func (OS) RemoveAll(path string) error                 { return os.RemoveAll(path) }
 
 func (OS) CatchUp(path string, d time.Duration) bool {
 	if onLocalDisk(path) {

@@ -1,18 +1,24 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/hrun/hrun/env"
 	"github.com/hrun/hrun/internal/attempt"
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/shuffle"
+	"github.com/hrun/hrun/internal/vfs"
 	"github.com/hrun/hrun/internal/wire"
 )
+
+// prologueLimit keeps `module load` on a stale mount from holding a node until its walltime.
+const prologueLimit = 5 * time.Minute
 
 // A localJob is what a node keeps of a job between its attempts.
 type localJob struct {
@@ -65,8 +71,10 @@ func (w *Worker) prepare(j *localJob) (*setting, error) {
 func Environment(ctx context.Context, spec *job.Spec, node []string) (environ []string, err error) {
 	environ = spec.Environ
 	if spec.Prologue != "" {
+		ctx, cancel := context.WithTimeoutCause(ctx, prologueLimit, fmt.Errorf("the site's prologue did not end within %s", prologueLimit))
+		defer cancel()
 		if environ, err = env.AfterPrologue(ctx, env.Build(environ, node, nil), spec.Prologue); err != nil {
-			return nil, err
+			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 	}
 	return env.Build(environ, node, spec.Env), nil
@@ -94,7 +102,7 @@ func (w *Worker) forget(id string) {
 	j.cancel(errCancelled)
 	w.tasks.Go(func() {
 		j.users.Wait()
-		_ = os.RemoveAll(j.scratch) // What stays goes with the node's own scratch directory.
+		_ = vfs.OS{}.RemoveAll(j.scratch) // What stays goes with the node's own scratch directory.
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/hrun/hrun/internal/attempt"
 	"github.com/hrun/hrun/internal/format"
 	"github.com/hrun/hrun/internal/job"
+	"github.com/hrun/hrun/internal/vfs"
 	"github.com/hrun/hrun/internal/wire"
 )
 
@@ -83,7 +84,7 @@ func (w *Worker) run(ctx context.Context, r *running, done *wire.Done) (err erro
 	if err != nil {
 		return &job.Failure{Cause: job.BadNode, Message: err.Error()}
 	}
-	defer os.RemoveAll(d.Scratch)
+	defer func() { _ = vfs.OS{}.RemoveAll(d.Scratch) }()
 	if d.ID.Task.Phase == d.Spec.LastPhase() {
 		if d.OutputDir, err = w.Storage.OutputDir(d.Spec, d.ID, r.job.scratch); err != nil {
 			return err
@@ -93,7 +94,7 @@ func (w *Worker) run(ctx context.Context, r *running, done *wire.Done) (err erro
 	}
 	defer func() {
 		if err != nil {
-			_ = os.RemoveAll(d.OutputDir + d.MapOutput) // Staging and scratch are removed in the end anyway.
+			_ = vfs.OS{}.RemoveAll(d.OutputDir + d.MapOutput) // Staging and scratch are removed in the end anyway.
 		}
 	}()
 	if done.Result, err = w.execute(ctx, r, d, s); err != nil {
@@ -141,6 +142,9 @@ func (w *Worker) describe(r *running, slot int) (attempt.Description, *setting, 
 // devicesOf gives a slot GPUs that no other slot gets.
 func devicesOf(slot, slots int, devices []string, wanted int) ([]string, error) {
 	share := len(devices) / slots
+	if len(devices) == 0 {
+		return nil, errors.New("it was given no GPUs in CUDA_VISIBLE_DEVICES or SGE_HGR_gpu; ask the site how jobs learn their devices, or leave --gpus out")
+	}
 	if share < wanted {
 		return nil, fmt.Errorf("its %d GPUs in CUDA_VISIBLE_DEVICES are too few for %d slots of --gpus %d; lower --slots", len(devices), slots, wanted)
 	}
@@ -166,5 +170,23 @@ func (w *Worker) execute(ctx context.Context, r *running, d attempt.Description,
 	if result.Failure != nil {
 		return result, result.Failure
 	}
-	return result, nil
+	if d.Relayed {
+		return result, nil
+	}
+	return result, recheckInput(d.Split, &result)
+}
+
+// recheckInput notices a file that changed while a map read it. A new time alone may be a backup's doing.
+func recheckInput(split job.Split, result *job.Result) error {
+	for _, chunk := range split.Chunks {
+		switch info, err := os.Stat(chunk.Path); {
+		case err != nil:
+		case info.Size() != chunk.FileSize:
+			return &job.Failure{Cause: job.BadInput, Message: fmt.Sprintf("the input %s changed its size while the job ran; run the job again once it is complete", chunk.Path)}
+		case info.ModTime().UnixNano() != chunk.ModTime:
+			result.Warnings = append(result.Warnings, fmt.Sprintf("the input %s was written or touched while the job ran, so the output may mix old and new content", chunk.Path))
+			return nil
+		}
+	}
+	return nil
 }

@@ -52,6 +52,9 @@ func (s *stage) obey() {
 			s.running[order.Run.Ref] = send.Node
 		case order.Cancel != nil:
 			delete(s.running, *order.Cancel)
+		case order.Save != nil:
+			s.core.Report(send.Node, &wire.Report{Saved: &wire.Saved{Ref: *order.Save}})
+			defer s.obey()
 		case order.Leave != "":
 			delete(s.alive, send.Node)
 		}
@@ -163,6 +166,36 @@ func TestAStragglerGetsOneTwinUnlessItIsPartOfASweep(t *testing.T) {
 		}
 		if s.end(s.on("")[test.attempts-1], nil); len(s.running) > 0 || s.ended["job"].State != job.Succeeded {
 			t.Errorf("%s: the job is %q, and %v still run", name, s.ended["job"].State, s.running)
+		}
+	}
+}
+
+func TestATwinsFailureCostsItsTaskNothing(t *testing.T) {
+	s := newStage(t, Config{Nodes: 2})
+	s.join("slow", 1)
+	s.add("job", 2, job.Properties{job.PropMapAttempts: "1"})
+	s.join("quick", 1)
+	s.end(s.on("quick")[0], nil)
+	s.pass(time.Minute)
+	s.end(s.on("quick")[0], &job.Failure{Cause: job.ProgramError, Message: "the lock is taken"})
+	if s.end(s.on("slow")[0], nil); s.ended["job"].State != job.Succeeded {
+		t.Errorf("the job is %q: %s", s.ended["job"].State, s.ended["job"].Error)
+	}
+}
+
+func TestAKillSavesMapOutputThatTookLongToMake(t *testing.T) {
+	for spent, resumable := range map[time.Duration]bool{time.Second: false, worthSaving: true} {
+		s := newStage(t, Config{Nodes: 1})
+		s.join("node", 1)
+		tasks, _ := NewTasks(&job.Plan{Spec: job.Spec{ID: "job", Maps: 2, Reducers: 1}, Splits: make([]job.Split, 2)})
+		s.core.Add(tasks, 1)
+		s.obey()
+		s.pass(spent)
+		s.core.Report("node", &wire.Report{Done: &wire.Done{Ref: s.on("node")[0], Result: job.Result{MapOutput: &job.MapOutput{}}}})
+		s.core.Interrupt("job", "Ctrl-C")
+		s.obey()
+		if status := s.ended["job"]; status.State != job.Killed || status.Resumable != resumable {
+			t.Errorf("after %s the job is %q, resumable %v", spent, status.State, status.Resumable)
 		}
 	}
 }

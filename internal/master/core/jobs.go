@@ -58,14 +58,25 @@ func (c *Core) Kill(id string, state job.State, reason string) {
 	}
 }
 
-// fail stops a job, but first has its map output saved for --resume.
-func (c *Core) fail(j *jobState, reason string) {
+// Interrupt kills a job, but first has its map output saved if that took long to make.
+func (c *Core) Interrupt(id, reason string) {
+	if j := c.job(id); j != nil && j.spent[job.Map].sum >= worthSaving.Seconds() {
+		c.halt(j, job.Killed, reason)
+	} else {
+		c.Kill(id, job.Killed, reason)
+	}
+}
+
+func (c *Core) fail(j *jobState, reason string) { c.halt(j, job.Failed, reason) }
+
+// halt stops a job, but first has its map output saved for --resume.
+func (c *Core) halt(j *jobState, state job.State, reason string) {
 	if j.verdict != "" {
 		return
 	}
-	j.verdict, j.reason = job.Failed, reason
+	j.verdict, j.reason = state, reason
 	for _, r := range j.sortedRuns() {
-		c.cancel(r, "the job failed")
+		c.cancel(r, "the job ended")
 	}
 	for _, n := range c.all {
 		c.saveHeld(j, n)
@@ -88,7 +99,7 @@ func (c *Core) conclude(j *jobState) bool {
 	case finished:
 		j.verdict = job.Succeeded
 	}
-	if j.verdict == "" || j.verdict == job.Failed && len(j.saving) > 0 {
+	if j.verdict == "" || j.verdict != job.Succeeded && len(j.saving) > 0 {
 		return false
 	}
 	for _, r := range j.sortedRuns() {
@@ -167,5 +178,7 @@ func (t *Tasks) Adopt(kept KeptTask, now time.Time) []journal.Entry {
 	return entries
 }
 
-// SameMapOutput says whether the reducers of two jobs read the same records.
-func (t *Tasks) SameMapOutput(other *Tasks) bool { return t.digest == other.digest }
+// SameMapOutput says whether every map of t is known to make what the reducers of other have read.
+func (t *Tasks) SameMapOutput(other *Tasks) bool {
+	return t.digest == other.digest && !slices.ContainsFunc(t.tasks[job.Map], func(task task) bool { return task.winner == nil })
+}

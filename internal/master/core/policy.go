@@ -102,6 +102,9 @@ func (t *Tasks) suffer(r *run, failure *job.Failure, fresh bool) {
 	case job.BadNode, job.Unreachable, job.Corrupt:
 		return
 	default:
+		if len(t.task(r.Attempt.Task).runs) > 0 {
+			return // A twin may have failed just because the other holds a lock or the memory.
+		}
 		w.failedOn = append(w.failedOn, r.Node)
 		if w.failures++; w.failures < t.policy.attempts[r.Attempt.Task.Phase] {
 			return
