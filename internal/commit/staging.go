@@ -17,6 +17,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/proc"
 	"github.com/hrun/hrun/internal/vfs"
@@ -93,7 +95,26 @@ func (s Staging) Remove() error {
 	if err := rename(s.FS, s.Spec.Staging, trash); err != nil && !vfs.Missing(err) {
 		return err
 	}
+	s.removeAttempts(trash)
 	return s.FS.RemoveAll(trash)
+}
+
+// removeAttempts only saves time, as each of a million directories is a wait for the disk or the server.
+// Whatever it fails at is met again by the removal of the whole.
+func (s Staging) removeAttempts(trash string) {
+	var removers errgroup.Group
+	removers.SetLimit(moversAtOnce)
+	shards, _ := s.FS.ReadDir(trash)
+	for _, shard := range shards {
+		if !shard.IsDir() || !strings.HasPrefix(shard.Name(), "maps-") && !strings.HasPrefix(shard.Name(), "reduces-") {
+			continue
+		}
+		attempts, _ := s.FS.ReadDir(filepath.Join(trash, shard.Name()))
+		for _, attempt := range attempts {
+			removers.Go(func() error { return s.FS.RemoveAll(filepath.Join(trash, shard.Name(), attempt.Name())) })
+		}
+	}
+	_ = removers.Wait()
 }
 
 // Remains says whether Remove has anything to do.
