@@ -158,6 +158,13 @@ func TestCombinerAndPartitioner(t *testing.T) {
 	w.contains(stderr, "getPartition returned '2' for the key 'ccc'", "0 to 1")
 }
 
+func TestLongRunsOfOneValueAreCountedExactly(t *testing.T) {
+	w := newWorkspace(t, files{"job.pl": wordCount, "in": strings.Repeat("a a b a\n", 70_001)})
+	counters := w.job(hrun, "job.pl", "--maps", "2", "in", "out").Counters[taskCounters]
+	w.equal(w.output("out"), files{"part-00000": "a\t210003\nb\t70001\n"})
+	w.equal(counters["REDUCE_INPUT_RECORDS"], int64(280_004))
+}
+
 func TestCountersSideFilesAndPrints(t *testing.T) {
 	w := newWorkspace(t, files{
 		"job.pl": `BEGIN { print "compiled\n" if defined $ENV{HADOOP_TASK_ID} }` + script(`

@@ -38,10 +38,16 @@ type feeder struct {
 	records  int64
 }
 
+// A repeater passes over up to limit copies of its last record, and returns their number.
+type repeater interface {
+	SkipRepeats(limit int) int
+}
+
 func (f *feeder) feed(settings []string, in record.Reader) error {
 	if err := f.send(settingsFrame, appendFields(make([]byte, headerSize), settings...)); err != nil {
 		return err
 	}
+	repeats, _ := in.(repeater)
 	for {
 		r, err := in.Next()
 		if err != nil {
@@ -52,8 +58,10 @@ func (f *feeder) feed(settings []string, in record.Reader) error {
 		}
 		if f.sameGroup == nil {
 			err = f.addPair(r)
-		} else {
-			err = f.addValue(r)
+		} else if err = f.addValue(r); err == nil && repeats != nil {
+			n := repeats.SkipRepeats(maxRepeated / (len(r.Value) + 1))
+			f.repeat(n)
+			f.records += int64(n)
 		}
 		if f.records++; err == nil && (len(f.text) >= batchSize || f.repeated >= maxRepeated) {
 			err = f.flush()
@@ -80,12 +88,17 @@ func (f *feeder) addValue(r *record.Record) error {
 			return err
 		}
 	} else if len(f.counts) > 0 && bytes.Equal(f.last, r.Value) {
-		f.counts[len(f.counts)-1]++
-		f.repeated += len(r.Value) + 1
+		f.repeat(1)
 		return nil
 	}
 	f.counts = append(f.counts, 1)
 	return f.addString(r, r.Value)
+}
+
+// repeat adds the last value n more times.
+func (f *feeder) repeat(n int) {
+	f.counts[len(f.counts)-1] += uint32(n)
+	f.repeated += n * (len(f.last) + 1)
 }
 
 func (f *feeder) addString(r *record.Record, text []byte) error {
