@@ -88,7 +88,7 @@ func (a *attempt) run(outer context.Context, work func(context.Context) error) j
 	ctx, cancel := context.WithCancel(context.WithoutCancel(outer))
 	a.cancel = cancel
 	defer cancel()
-	cancelled := func() { a.fail(&job.Failure{Cause: job.Cancelled, Message: "the attempt was cancelled"}) }
+	cancelled := func() { _ = a.fail(&job.Failure{Cause: job.Cancelled, Message: "the attempt was cancelled"}) }
 	defer context.AfterFunc(outer, cancelled)()
 
 	var err error
@@ -100,7 +100,7 @@ func (a *attempt) run(outer context.Context, work func(context.Context) error) j
 		stop()
 		a.warnOfLeftFiles()
 	}
-	a.fail(err)
+	_ = a.fail(err)
 
 	a.mutex.Lock()
 	defer a.mutex.Unlock()

@@ -1,10 +1,12 @@
 package attempt
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hrun/hrun/internal/archive"
 	"github.com/hrun/hrun/internal/builtin"
@@ -83,12 +85,35 @@ func checkCommand(spec *job.Spec, text string) error {
 	}
 	for _, word := range parsed.Words {
 		if word.Program && (spec.Streaming || !isFunction(environ, word.Text)) {
-			if err := site.Diagnose(word.Text); err != nil {
+			err := site.Diagnose(word.Text)
+			if _, absent := os.Stat(site.InDir(text)); err != nil && absent == nil && strings.Contains(text, " ") && len(parsed.Words) > 1 {
+				return fmt.Errorf(`a command is split at spaces; put the path in quotes of its own, as in "'%s'"`, text)
+			} else if err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	// expand gives "" where it cannot tell.
+	expand := func(path string) string {
+		rest, atHome := strings.CutPrefix(path, "~/")
+		if !atHome || spec.Streaming {
+			return path
+		} else if home, _ := lookupEnv(environ, "HOME"); home != "" {
+			return filepath.Join(home, rest)
+		}
+		return ""
+	}
+	for _, program := range parsed.AtHome {
+		if file := expand(program); file != "" {
+			err = cmp.Or(err, site.Diagnose(file))
+		}
+	}
+	for _, script := range parsed.Scripts {
+		if file := expand(script); file != "" {
+			err = cmp.Or(err, site.DiagnoseScript(file))
+		}
+	}
+	return err
 }
 
 // hasRelative says whether PATH may lead into a shipped directory or archive.

@@ -42,6 +42,8 @@ func TestCommandsThatSucceed(t *testing.T) {
 		{"a\nb\n", `while read -r x; do echo "<$x>"; done | tail -n 1`, "<b>\n"},
 		{"a\n", "tee >(sleep 0.05; tr a b) >/dev/null", "b\n"},
 		{"a\n", `awk '{ print $1 "|" }'`, "a|\n"},
+		{"1\n", "sed s/1/\xe9/", "\xe9\n"},
+		{"\xe9\n", "tr '\xe9' '\xe8' | cat", "\xe8\n"},
 		{"", "X=1 printenv X", "1\n"},
 		{"", "umask", "0022\n"},
 	} {
@@ -87,7 +89,7 @@ func TestAChainEndsWithAnyOfItsMappers(t *testing.T) {
 func TestAFailureQuotesTheEndOfStderr(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t, "", "seq 100000 >&2; exit 1")
-	lines := strings.Split(tr.fail(job.ProgramError, "status 1").Stderr, "\n")
+	lines := strings.Split(tr.fail(job.ProgramError, "status 1"), "\n")
 	if len(lines) != shownLines || lines[shownLines-1] != "100000" {
 		t.Errorf("the failure quotes %q", lines)
 	}
@@ -231,14 +233,33 @@ func TestCheckNamesWhyAProgramCannotRun(t *testing.T) {
 		{"./map", "#!/usr/bin/env no-python\n", 0o755, "interpreter no-python"},
 		{"./absent", "", 0o755, "does not exist"},
 		{"absent x", "", 0o755, "neither on PATH"},
+		{"perl absent.pl", "", 0o755, "script absent.pl does not exist"},
+		{"cat | /usr/bin/perl 'no dir/map' x", "", 0o755, "script no dir/map does not exist"},
+		{"sh ~/absent", "", 0o755, "/absent does not exist"},
+		{"~/map x", "#!/bin/sh\n", 0o644, "chmod +x"},
+		{"my map", "", 0o755, "quotes of its own"},
 		{"./", "", 0o755, "directory"},
 		{"awk '{print", "", 0o755, "the shell cannot read it"},
 		{"# nothing", "", 0o755, "empty"},
 	} {
 		tr := newTrial(t, "", c.command)
 		tr.write("map", c.script, c.mode)
+		tr.write("my map", c.script, c.mode)
+		tr.spec.Environ = append(tr.spec.Environ, "HOME="+tr.spec.Dir)
 		if err := Check(tr.spec); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s of %q: got %v, want %q", c.command, c.script, err, c.want)
+		}
+	}
+}
+
+func TestCheckLetsThroughWhatMayRun(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"perl map", "perl alias", "perl -ne print", "sh ~/map", `sh "$X"`, "cd sub && perl absent", "sh +e map", "cat absent"} {
+		tr := newTrial(t, "", command)
+		tr.spec.Files = []job.File{{Path: tr.write("map", "", 0o644), Name: "alias"}}
+		tr.spec.Environ = append(tr.spec.Environ, "HOME="+tr.spec.Dir)
+		if err := Check(tr.spec); err != nil {
+			t.Errorf("%s: %v", command, err)
 		}
 	}
 }

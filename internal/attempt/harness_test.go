@@ -85,11 +85,11 @@ func (tr *trial) succeed(want string) job.Result {
 }
 
 // fail runs the task, which must fail for that cause.
-func (tr *trial) fail(cause job.Cause, message string) *job.Failure {
+func (tr *trial) fail(cause job.Cause, message string) (stderr string) {
 	tr.t.Helper()
 	failure := tr.run(tr.t.Context()).Failure
 	if failure == nil || failure.Cause != cause || !strings.Contains(failure.Message, message) {
 		tr.t.Fatalf("%v ended with %#v, want a %s that says %q", tr.spec.Mappers, failure, cause, message)
 	}
-	return failure
+	return failure.Stderr
 }

@@ -4,6 +4,7 @@ package command
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 )
 
@@ -13,6 +14,9 @@ type Command struct {
 	// process's arguments.
 	Words      []Word
 	NeedsShell bool
+	// Scripts are the files that the first programs interpret, as in `python3 map.py`, and AtHome are those
+	// programs that begin with ~/. A script may begin so too.
+	Scripts, AtHome []string
 
 	text string
 	// stages are the parts of pipelines that write to another.
@@ -65,7 +69,18 @@ func parseStreaming(text string) (*Command, error) {
 		}
 		text = text[end+1:]
 	}
+	if len(c.Words) > 1 {
+		c.addScript(c.Words[0].Text, c.Words[1].Text)
+	}
 	return c, nil
+}
+
+var interpreterName = regexp.MustCompile(`(^|/)((python|pypy|perl|ruby)[0-9.]*|Rscript|julia|bash|sh)$`)
+
+func (c *Command) addScript(program, argument string) {
+	if interpreterName.MatchString(program) && argument != "" && !strings.ContainsAny(argument[:1], "-+") {
+		c.Scripts = append(c.Scripts, argument)
+	}
 }
 
 // Args are the arguments of a command that needs no shell, each passed through replace.

@@ -68,6 +68,18 @@ func (s Site) Diagnose(name string) error {
 	return s.diagnoseHead(name, file)
 }
 
+// DiagnoseScript says whether a file that an interpreter is given is missing. A shell looks on PATH too.
+func (s Site) DiagnoseScript(name string) error {
+	file := s.InDir(name)
+	if _, err := os.Stat(file); file == "" || !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if !strings.Contains(name, "/") && (s.OnPath(name) != "" || s.PathMayChange && filepath.Ext(name) == ".sh") {
+		return nil
+	}
+	return fmt.Errorf("the script %s does not exist; check its path", name)
+}
+
 func (s Site) diagnoseHead(name, file string) error {
 	line, binary := firstLine(file)
 	switch {

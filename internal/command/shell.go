@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -15,7 +16,7 @@ var shellOnly = strings.Fields(`. : [ alias bg bind break builtin caller cd comm
 	return set shift shopt source suspend times trap type ulimit umask unalias unset wait`)
 
 func parseShell(text string) (*Command, error) {
-	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(masked(text)), "")
 	if err != nil {
 		return nil, fmt.Errorf("the shell cannot read it: %w", err)
 	}
@@ -29,6 +30,9 @@ func parseShell(text string) (*Command, error) {
 		case *syntax.CallExpr:
 			for _, word := range node.Args {
 				c.addWord(word, slices.Contains(programs, word))
+			}
+			if len(node.Args) > 0 && slices.Contains(programs, node.Args[0]) {
+				c.addFiles(node.Args)
 			}
 		case *syntax.Redirect:
 			if node.Op == syntax.RdrIn {
@@ -49,8 +53,41 @@ func parseShell(text string) (*Command, error) {
 	first := file.Stmts[0]
 	call, isCall := first.Cmd.(*syntax.CallExpr)
 	c.NeedsShell = !isCall || len(file.Stmts) > 1 || first.Negated || first.Background || len(first.Redirs) > 0 ||
-		len(c.Words) == 0 || !c.Words[0].Program || slices.ContainsFunc(call.Args, needsExpansion)
+		len(c.Words) == 0 || !c.Words[0].Program || slices.ContainsFunc(call.Args, c.needsExpansion)
 	return c, nil
+}
+
+// masked replaces each byte that is not UTF-8, which the parser refuses and a shell does not.
+func masked(text string) string {
+	var valid strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 {
+			valid.WriteByte('?')
+		} else {
+			valid.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return valid.String()
+}
+
+// addFiles notes the files that a call needs, apart from its literal program.
+func (c *Command) addFiles(call []*syntax.Word) {
+	path := func(word *syntax.Word) string {
+		if rest, ok := strings.CutPrefix(word.Lit(), "~/"); ok && !strings.ContainsAny(rest, unquotedSpecial) {
+			return word.Lit()
+		} else if text, ok := c.literal(word); ok && !strings.HasPrefix(text, "~") {
+			return text
+		}
+		return ""
+	}
+	if program := path(call[0]); strings.HasPrefix(program, "~/") {
+		c.AtHome = append(c.AtHome, program)
+	}
+	if len(call) > 1 {
+		c.addScript(path(call[0]), path(call[1]))
+	}
 }
 
 func isPipe(node *syntax.BinaryCmd) bool { return node.Op == syntax.Pipe || node.Op == syntax.PipeAll }
@@ -89,19 +126,21 @@ func firstPrograms(statement *syntax.Stmt) []*syntax.Word {
 }
 
 func (c *Command) addWord(word *syntax.Word, first bool) {
-	if text, ok := literal(word); ok {
+	if text, ok := c.literal(word); ok {
 		where := span{int(word.Pos().Offset()), int(word.End().Offset())}
 		c.Words = append(c.Words, Word{text, first && !slices.Contains(shellOnly, text), where})
 	}
 }
 
-func needsExpansion(word *syntax.Word) bool {
-	_, ok := literal(word)
+func (c *Command) needsExpansion(word *syntax.Word) bool {
+	_, ok := c.literal(word)
 	return !ok
 }
 
+const unquotedSpecial = `\*?[{~`
+
 // literal is the value of a word that the shell would only take the quotes off.
-func literal(word *syntax.Word) (string, bool) {
+func (c *Command) literal(word *syntax.Word) (string, bool) {
 	var text strings.Builder
 	var add func(parts []syntax.WordPart, special string) bool
 	add = func(parts []syntax.WordPart, special string) bool {
@@ -119,7 +158,7 @@ func literal(word *syntax.Word) (string, bool) {
 			return true
 		})
 	}
-	ok := add(word.Parts, `\*?[{~`)
+	ok := add(word.Parts, unquotedSpecial) && utf8.ValidString(c.text[word.Pos().Offset():word.End().Offset()])
 	return text.String(), ok
 }
 

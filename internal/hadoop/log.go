@@ -93,7 +93,9 @@ func (l *Log) Update(view launch.View) {
 		if status.Phases[phase].Total == 0 && (status.State != job.Succeeded || phase == job.Reduce) {
 			return 0
 		}
-		return int(100 * status.Phases[phase].Fraction())
+		progress := status.Phases[phase]
+		progress.Failed = 0
+		return int(100 * progress.Fraction())
 	}
 	if progress := fmt.Sprintf(" map %d%% reduce %d%%", percent(job.Map), percent(job.Reduce)); progress != l.progress {
 		l.progress = progress
