@@ -84,8 +84,9 @@ job|5|2|PENDING||PartitionTimeLimit
 job|5|3|PENDING||QOSMaxWallDurationPerJobLimit
 job|9|1|PENDING||QOSMaxJobsPerUserLimit
 job|9|2|PENDING||launch failed requeued held
-job|9|3|PENDING||None
+job|9|3|COMPLETING|n2|None
 job|14|1|PENDING||ReqNodeNotAvail, UnavailableNodes:n[1-2]
+job|14|2|PENDING||None
 END`)
 	nodes, err := New().Query(t.Context(), []scheduler.Submission{{Name: "job", IDs: []string{"5", "9+3"}, Nodes: 6}})
 	want := []scheduler.Node{
@@ -94,8 +95,9 @@ END`)
 		{Label: "job.3", State: scheduler.Stuck, Reason: "QOSMaxWallDurationPerJobLimit"},
 		{Label: "job.4", State: scheduler.Queued, Reason: "QOSMaxJobsPerUserLimit"},
 		{Label: "job.5", State: scheduler.Stuck, Reason: "launch failed requeued held"},
-		{Label: "job.6", State: scheduler.Queued},
+		{Label: "job.6", State: scheduler.Ending, Host: "n2"},
 		{Label: "job.7", State: scheduler.Queued, Reason: "ReqNodeNotAvail, UnavailableNodes:n[1-2]"},
+		{Label: "job.8", State: scheduler.Queued},
 	}
 	if diff := cmp.Diff(want, nodes); err != nil || diff != "" {
 		t.Errorf("error %v, nodes (-want +got):\n%s", err, diff)

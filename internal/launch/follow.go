@@ -48,7 +48,7 @@ func OpenJob(home, id string) (*Job, error) {
 		return nil, RequestError{err}
 	}
 	j := &Job{Dir: dir}
-	if j.Cluster, err = OpenCluster(home, dir.Plan.Cluster); err != nil && !vfs.Missing(err) {
+	if j.Cluster, err = OpenCluster(home, dir.Cluster); err != nil && !vfs.Missing(err) {
 		return nil, RequestError{err}
 	}
 	return j, nil
