@@ -68,6 +68,7 @@ var workloads = []workload{
 		contenders: []contender{
 			{name: "hrun", needs: "perl -MMoose -e 1", script: "hrun count.pl -q -r 4 $IN out", check: wordCounts},
 			{name: "with a combiner", needs: "perl -MMoose -e 1", script: "COMBINE=1 hrun count.pl -q -r 4 $IN out", check: wordCounts},
+			{name: "with @sum", needs: "perl -MMoose -e 1", script: "hrun count.pl -q -r 4 --combiner @sum --reducer @sum $IN out", check: wordCounts},
 			{name: "printing loop", needs: "perl -e 1", script: `perl -ne 'print "$_\t1\n" for split' $IN >out/part`, check: printedPairs},
 		},
 		targets: []target{{elapsed, "hrun", "printing loop", 2.5}, {elapsed, "with a combiner", "hrun", 1}},
