@@ -56,12 +56,17 @@ func writeCause(s *Sheet, label string, failure job.Failure) {
 	s.verbatim(Plain, "stderr", quote(failure.Stderr)...)
 }
 
+// maxStrayReturns tells a message that quotes a line of a CRLF file from a progress bar.
+const maxStrayReturns = 2
+
 // quote sets a program's words apart from hrun's. Of a line that was drawn over and over, it keeps the end.
 func quote(stderr string) []string {
 	var lines []string
 	for line := range strings.Lines(stderr) {
-		line = strings.TrimRight(line, "\r\n")
-		lines = append(lines, "| "+line[strings.LastIndexByte(line, '\r')+1:])
+		if line = strings.Trim(line, "\r\n"); strings.Count(line, "\r") > maxStrayReturns {
+			line = line[strings.LastIndexByte(line, '\r')+1:]
+		}
+		lines = append(lines, "| "+line)
 	}
 	return lines
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/hrun/hrun/internal/attempt"
 	"github.com/hrun/hrun/internal/commit"
 	"github.com/hrun/hrun/internal/job"
@@ -92,7 +90,7 @@ func (p *Plan) Write(w io.Writer, asJSON bool) error {
 			fmt.Fprintf(&text, "%-10s%s\n", label, value)
 		}
 	}
-	row("input", fmt.Sprintf("%s, %s", Count(p.Files, "file"), humanize.IBytes(uint64(p.Bytes))))
+	row("input", fmt.Sprintf("%s, %s", Count(p.Files, "file"), Size(p.Bytes)))
 	row("tasks", fmt.Sprintf("%s, %s", Count(p.Maps, "map"), Count(p.Reducers, "reducer")))
 	for _, mapper := range p.Mappers {
 		row("mapper", mapper)
