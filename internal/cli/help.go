@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hrun/hrun/internal/launch"
 	"github.com/hrun/hrun/internal/report"
 )
 
@@ -38,13 +39,25 @@ var longShorthands = map[string]string{"jobtracker": "jt"}
 // fewFlags is the most that are listed without groups.
 const fewFlags = 8
 
+// addHelpCommand adds `hrun help [COMMAND]`, for which an unknown command is a wrong request.
+func addHelpCommand(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		if _, _, err := root.Find(args); err != nil {
+			return launch.Wrong("there is no command %s; the commands are %s", args[0], strings.Join(commandNames(root), ", "))
+		}
+		return nil
+	}
+}
+
 func writeHelp(command *cobra.Command, _ []string) {
 	sections := []string{command.Short + "."}
 	if command.Example != "" {
 		sections = append(sections, "Examples:\n"+command.Example)
 	}
 	if command.HasParent() {
-		sections = slices.Concat(sections, []string{"Usage: " + command.UseLine(), command.Long, listCommands(command)}, listFlags(command.Flags()))
+		sections = slices.Concat(sections, []string{"Usage: " + command.UseLine(), strings.TrimSpace(command.Long), listCommands(command)}, listFlags(command.Flags()))
 	} else {
 		sections = append(sections, overview(command)...)
 	}
@@ -109,7 +122,7 @@ func listFlags(flags *pflag.FlagSet) (sections []string) {
 		var rows [][2]string
 		for _, name := range names {
 			if at := slices.IndexFunc(left, func(flag *pflag.Flag) bool { return flag.Name == name }); at >= 0 {
-				rows, left = append(rows, describeFlag(left[at])), slices.Delete(left, at, at+1)
+				rows, left = append(rows, DescribeFlag(left[at])), slices.Delete(left, at, at+1)
 			}
 		}
 		if rows != nil {
@@ -131,7 +144,8 @@ func listFlags(flags *pflag.FlagSet) (sections []string) {
 	return sections
 }
 
-func describeFlag(flag *pflag.Flag) [2]string {
+// DescribeFlag returns how a flag is written and what it does, for the help and the man pages.
+func DescribeFlag(flag *pflag.Flag) [2]string {
 	name := strings.Replace(flagName(flag), "|", ", ", 1)
 	value, usage := pflag.UnquoteUsage(flag)
 	switch flag.NoOptDefVal {

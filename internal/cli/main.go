@@ -47,9 +47,9 @@ func Main(options Options) int {
 	}
 	root := newRoot(options)
 	root.SetArgs(normalize(root, os.Args[1:]))
-	err := root.Execute()
-	if err != nil && len(os.Args) > 1 {
-		err = explainFirstWord(root, os.Args[1], err)
+	command, err := root.ExecuteC()
+	if errors.As(err, new(launch.RequestError)) && !isCommand(root, os.Args[1]) {
+		err = explainFirstWord(root, command.Flags(), err)
 	}
 	return conclude(err)
 }
@@ -84,16 +84,22 @@ func newRoot(options Options) *cobra.Command {
 		newPerlLibCommand(),
 		newNodeCommand(),
 	)
-	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd()
+	addHelpCommand(root)
+	addCompletion(root)
 	return root
 }
 
 // normalize makes "run" the command unless the first word is another, and spells Hadoop's -jt as a flag
 // that the parser knows.
 func normalize(root *cobra.Command, args []string) []string {
-	if len(args) == 0 || slices.Contains([]string{"-h", "--help", "--version", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd}, args[0]) {
+	if len(args) == 0 || slices.Contains([]string{"-h", "--help", "--version"}, args[0]) {
 		return args
+	}
+	if args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd {
+		if startsCommand(root, args[1:]) {
+			return args
+		}
+		return slices.Concat(args[:1], normalize(root, args[1:]))
 	}
 	if !isCommand(root, args[0]) {
 		args = append([]string{"run"}, args...)

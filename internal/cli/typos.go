@@ -71,13 +71,29 @@ func closestFlag(flags *pflag.FlagSet, word string) string {
 	return spelling.Closest(word, names)
 }
 
-// explainFirstWord notices a mistyped command, which was taken for the input of a job.
-func explainFirstWord(root *cobra.Command, word string, err error) error {
-	if _, missing := os.Lstat(word); missing == nil || strings.ContainsAny(word, "/*?[{") || !errors.As(err, new(launch.RequestError)) {
+// explainFirstWord notices a mistyped or misplaced command, which was taken for the input of a job.
+func explainFirstWord(root *cobra.Command, given *pflag.FlagSet, err error) error {
+	word := given.Arg(0)
+	if _, missing := os.Lstat(word); missing == nil || word == "" || strings.ContainsAny(word, "/*?[{") {
 		return err
 	}
-	if meant := spelling.Closest(word, commandNames(root)); meant != "" && !isCommand(root, word) {
-		return launch.Wrong("%s is neither a command nor an input; did you mean `%s %s`?", word, root.Name(), meant)
+	name := word
+	if !isCommand(root, word) {
+		name = spelling.Closest(word, commandNames(root))
 	}
-	return err
+	meant, _, _ := root.Find([]string{name})
+	switch {
+	case name == "" || word != os.Args[1] && !hasAll(meant.Flags(), given):
+		return err
+	case name == word:
+		return launch.Wrong("there is no input named %s; a command comes before its flags, as in `%s %s`", word, meant.CommandPath(), os.Args[1])
+	}
+	return launch.Wrong("%s is neither a command nor an input; did you mean `%s`?", word, meant.CommandPath())
+}
+
+// hasAll says whether each flag that was given is among the known ones.
+func hasAll(known, given *pflag.FlagSet) bool {
+	all := true
+	given.Visit(func(flag *pflag.Flag) { all = all && known.Lookup(flag.Name) != nil })
+	return all
 }

@@ -99,13 +99,6 @@ func option(flag *pflag.Flag) string {
 	if flag.Hidden {
 		return ""
 	}
-	names := "--" + flag.Name
-	if flag.Shorthand != "" {
-		names = "-" + flag.Shorthand + ", " + names
-	}
-	value, usage := pflag.UnquoteUsage(flag)
-	if flag.NoOptDefVal != "" {
-		value = ""
-	}
-	return fmt.Sprintf(".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", escape(names), escape(value), escape(usage))
+	row := cli.DescribeFlag(flag)
+	return fmt.Sprintf(".TP\n\\fB%s\\fR\n%s\n", escape(row[0]), escape(row[1]))
 }
