@@ -3,9 +3,9 @@ package builtin
 import (
 	"bytes"
 	"cmp"
-	"math"
 	"strconv"
-	"strings"
+
+	"github.com/hrun/hrun/internal/record"
 )
 
 type longSum struct {
@@ -38,7 +38,7 @@ func (s *doubleSum) add(value []byte) error {
 }
 
 func (s *doubleSum) report() error {
-	s.text, s.sum = appendDouble(s.text[:0], s.sum), 0
+	s.text, s.sum = record.AppendFloat(s.text[:0], s.sum, 64), 0
 	return s.emit(s.text)
 }
 
@@ -101,28 +101,4 @@ func compareUTF16(a, b []byte) int {
 		}
 	}
 	return cmp.Compare(len(a), len(b))
-}
-
-// appendDouble prints a number as Java does.
-func appendDouble(text []byte, n float64) []byte {
-	switch size := math.Abs(n); {
-	case math.IsNaN(n):
-		return append(text, "NaN"...)
-	case math.IsInf(n, 1):
-		return append(text, "Infinity"...)
-	case math.IsInf(n, -1):
-		return append(text, "-Infinity"...)
-	case size == 0 || 1e-3 <= size && size < 1e7:
-		return append(text, withPoint(strconv.FormatFloat(n, 'f', -1, 64))...)
-	}
-	digits, exponent, _ := strings.Cut(strconv.FormatFloat(n, 'E', -1, 64), "E")
-	power, _ := strconv.Atoi(exponent)
-	return append(text, withPoint(digits)+"E"+strconv.Itoa(power)...)
-}
-
-func withPoint(digits string) string {
-	if strings.Contains(digits, ".") {
-		return digits
-	}
-	return digits + ".0"
 }

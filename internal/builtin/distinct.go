@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/hrun/hrun/internal/record"
 )
 
 // uniqueCount counts distinct values, up to most.
@@ -109,6 +111,6 @@ func describeCounts(times map[int64]int64) []byte {
 	for _, figure := range []int64{n, counts[0], median, counts[len(counts)-1]} {
 		text = append(strconv.AppendInt(text, figure, 10), '\t')
 	}
-	text = append(appendDouble(text, mean), '\t')
-	return appendDouble(text, math.Sqrt(squares/float64(n)))
+	text = append(record.AppendFloat(text, mean, 64), '\t')
+	return record.AppendFloat(text, math.Sqrt(squares/float64(n)), 64)
 }
