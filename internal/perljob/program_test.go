@@ -95,6 +95,19 @@ func TestReducerMayLeaveValuesUnread(t *testing.T) {
 	}
 }
 
+func TestStrayLastFailsInsteadOfDroppingInput(t *testing.T) {
+	for role, methods := range map[program.Role]string{
+		program.Mapper:  `sub map { last if $_[1] eq 'a' }`,
+		program.Reducer: `sub reduce { do { last } while $_[2]->next }`,
+	} {
+		task := fakeTask{role: role}
+		if err := task.run(t, script(methods), pairs(pair{"a", "1"}, pair{"b", "2"})); err == nil {
+			t.Errorf("the %s succeeded", role)
+		}
+		checkContains(t, task.log.String(), "ran 'last' outside a loop")
+	}
+}
+
 func TestChangingAValueLeavesItsRepeatsAlone(t *testing.T) {
 	task := fakeTask{role: program.Reducer}
 	task.mustRun(t, script(`sub reduce { while ($_[2]->next) { $_ .= '!', $_[3]->write($_[1], $_) for $_[2]->value } }`),

@@ -139,13 +139,20 @@ sub _next_batch {
 # A mapper's batch is keys and values in turn, and has no counts.
 sub _map {
     my ($mapper, $context, $next_batch) = @_;
-    while (defined $next_batch->(\my @strings)) {
-        while (@strings) {
-            $mapper->map(shift @strings, shift @strings, $context);
-            Hadoop::Runner::Context::_flush() if time != $Hadoop::Runner::Context::FLUSHED_AT;
-        }
+    my @strings;
+    while (1) {
+        return if !@strings && !defined $next_batch->(\@strings);
+        $mapper->map(shift @strings, shift @strings, $context);
+        Hadoop::Runner::Context::_flush() if time != $Hadoop::Runner::Context::FLUSHED_AT;
     }
-    return;
+    return _left_by_last($mapper, 'map');
+}
+
+# Outside a loop of its own, a program's last ends the loop that calls the program.
+sub _left_by_last {
+    my ($program, $method) = @_;
+    die ref($program) . "'s $method ran 'last' outside a loop, which would drop the rest of the input; "
+        . "use 'return', and note that 'do {...} while' is not a loop to 'last'\n";
 }
 
 our @CARP_NOT = qw(Hadoop::Runner);

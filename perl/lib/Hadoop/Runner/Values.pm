@@ -31,6 +31,7 @@ sub _reduce {
         $reducer->reduce($key, $values, $context);
         Hadoop::Runner::Context::_flush() if time != $Hadoop::Runner::Context::FLUSHED_AT;
     }
+    return Hadoop::Runner::Task::_left_by_last($reducer, 'reduce');
 }
 
 # Returns the first count of the next batch. The input ends with a key that has no string.
