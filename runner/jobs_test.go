@@ -31,6 +31,8 @@ func TestMain(m *testing.M) {
 		"binary":        main(runner.Job{Mapper: task.MapFunc(emitOddBytes), Reducer: task.ReduceFunc(quoteGroup)}),
 		"groups":        main(runner.Job{Reducer: task.ReduceFunc(quoteGroup), Group: func(a, b []byte) bool { return a[0] == b[0] }}),
 		"longest first": main(runner.Job{Compare: func(a, b []byte) int { return len(b) - len(a) }}),
+		"by value":      main(runner.Job{Mapper: pointerHook{}}),
+		"bad hook":      main(runner.Job{Reducer: &bareHook{}}),
 		"bad order":     main(runner.Job{Compare: func(_, _ []byte) int { panic("no order") }}),
 		"bad partition": main(runner.Job{Partitioner: task.PartitionFunc(func(key, _ []byte, _ int) int { return 100 / len(key) })}),
 	})
@@ -99,6 +101,14 @@ func (t *tally) Reduce(c task.Context, key []byte, _ iter.Seq[[]byte]) error {
 }
 
 func (t *tally) Cleanup(c task.Context) error { return c.Emit(fmt.Append(nil, t.calls), nil) }
+
+type pointerHook struct{ task.MapFunc }
+
+func (*pointerHook) Cleanup(task.Context) error { return nil }
+
+type bareHook struct{ task.ReduceFunc }
+
+func (*bareHook) Setup() {}
 
 func emitOddBytes(c task.Context, offset, _ []byte) error {
 	return c.Emit([]byte("a\tb\n\x00\xff"), append(offset, '\r', '\n'))
@@ -200,6 +210,8 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		"0 to 1":                                          {1, "bad partition", "a\n", []string{"-r", "2"}},
 		"has its own Mapper; leave out --mapper":          {2, "count", "a\n", []string{"--mapper", "cat"}},
 		"has its own Compare; leave out --sort-by":        {2, "sort", "a\n", []string{"--sort-by", "-n"}},
+		"pointerHook's Cleanup would never be called":     {2, "by value", "a\n", nil},
+		"bareHook's Setup would never be called":          {2, "bad hook", "a\n", nil},
 		"--total-order":                                   {2, "sort", "a\n", []string{"-r", "2", "--total-order"}},
 	} {
 		t.Run(message, func(t *testing.T) {

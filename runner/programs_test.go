@@ -259,6 +259,13 @@ func TestReducerMayReadAnyNumberOfValues(t *testing.T) {
 	}
 }
 
+func TestCombinerNeverMergesTheKeysOfAGroup(t *testing.T) {
+	out := &sink{}
+	combine := reducerProgram(task.ReduceFunc(func(c task.Context, key []byte, _ iter.Seq[[]byte]) error { return c.Emit(key, nil) }))
+	err := combine(t.Context(), fakeAttempt{role: program.Combiner}, &source{texts: []string{"ax", "ax", "ay"}}, out)
+	expect(t, err, out, "ax", "ay")
+}
+
 func TestReducerCannotPublishAGroupThatWasCutShort(t *testing.T) {
 	out := &sink{}
 	err := runReducer(t, func(c task.Context, key []byte, values iter.Seq[[]byte]) error {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -15,7 +16,10 @@ func reducerProgram(reducer task.Reducer) program.Func {
 		return nil
 	}
 	return withHooks(reducer, func(c *taskContext, in record.Reader) error {
-		g := &groups{c: c, in: in, key: []byte{}}
+		g := &groups{c: c, in: in, same: c.attempt.SameGroup, key: []byte{}}
+		if c.attempt.Role() == program.Combiner {
+			g.same = bytes.Equal // merging different keys would undo a secondary sort
+		}
 		g.pending = g.read()
 		values := g.values
 		for g.nextGroup() {
@@ -31,6 +35,7 @@ func reducerProgram(reducer task.Reducer) program.Func {
 type groups struct {
 	c       *taskContext
 	in      record.Reader
+	same    func(a, b []byte) bool
 	key     []byte
 	open    bool           // the group of key may have more records
 	pending *record.Record // read but not yet yielded: the first of a group
@@ -67,7 +72,7 @@ func (g *groups) next() *record.Record {
 		g.pending = nil
 		return r
 	}
-	if r = g.read(); r != nil && g.c.attempt.SameGroup(g.key, r.Key) {
+	if r = g.read(); r != nil && g.same(g.key, r.Key) {
 		return r
 	}
 	g.pending, g.open = r, false

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/hrun/hrun/internal/attempt"
 	"github.com/hrun/hrun/internal/cli"
@@ -32,9 +33,11 @@ type Job struct {
 	// [task.CleanupHook].
 	Mapper task.Mapper
 	// Combiner shrinks a map's output before the shuffle. It runs any number of times over any part of
-	// that output, its own included, each time between its Setup and Cleanup. It must keep the key.
+	// that output, its own included, each time between its Setup and Cleanup. A call gets the records
+	// of one key, whatever Group says, and must keep that key.
 	Combiner task.Reducer
-	// Reducer is the identity by default. A job that has only a Mapper is map-only unless -r is given.
+	// Reducer is the identity by default. A job with a Mapper, but no Reducer and no way of
+	// partitioning or sorting, is map-only unless -r is given.
 	Reducer task.Reducer
 	// Partitioner is Hadoop's hash of the key by default.
 	Partitioner task.Partitioner
@@ -84,7 +87,7 @@ func (j Job) define(spec *job.Spec) error {
 			spec.Properties.Set(name, value)
 		}
 	}
-	if err := j.refuseRivals(spec); err != nil {
+	if err := cmp.Or(j.refuseRivals(spec), checkHooks(j.Mapper), checkHooks(j.Combiner), checkHooks(j.Reducer)); err != nil {
 		return err
 	}
 	path, err := os.Executable()
@@ -126,6 +129,27 @@ func (j Job) refuseRivals(spec *job.Spec) error {
 		if part.has && part.given {
 			return fmt.Errorf("this job has its own %s; leave out %s", part.field, part.flag)
 		}
+	}
+	return nil
+}
+
+// checkHooks fails if code has a Setup or Cleanup that would never be called, which the compiler does not notice.
+func checkHooks(code any) error {
+	if code == nil {
+		return nil
+	}
+	withPointer := reflect.TypeOf(code)
+	if withPointer.Kind() != reflect.Pointer {
+		withPointer = reflect.PointerTo(withPointer)
+	}
+	const advice = "%T's %s would never be called; declare it as %[2]s(task.Context) error, and give the job a pointer if its receiver is one"
+	_, setsUp := code.(task.SetupHook)
+	if _, declared := withPointer.MethodByName("Setup"); declared && !setsUp {
+		return fmt.Errorf(advice, code, "Setup")
+	}
+	_, cleansUp := code.(task.CleanupHook)
+	if _, declared := withPointer.MethodByName("Cleanup"); declared && !cleansUp {
+		return fmt.Errorf(advice, code, "Cleanup")
 	}
 	return nil
 }
