@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,13 +40,23 @@ func findJob(home, name string) (id string, found bool) {
 	if output, err := filepath.Abs(name); at < 0 && err == nil {
 		at = slices.IndexFunc(ids, func(id string) bool {
 			dir, err := jobdir.Open(vfs.OS{}, home, id)
-			return err == nil && dir.Spec.Output == output
+			return err == nil && samePlace(dir.Spec.Output, output)
 		})
 	}
 	if at < 0 {
 		return "", false
 	}
 	return ids[at], true
+}
+
+// samePlace compares absolute paths that may lead through links, as a home often does. Neither need exist.
+func samePlace(a, b string) bool {
+	if a == b || filepath.Base(a) != filepath.Base(b) {
+		return a == b
+	}
+	parentA, errA := os.Stat(filepath.Dir(a))
+	parentB, errB := os.Stat(filepath.Dir(b))
+	return errA == nil && errB == nil && os.SameFile(parentA, parentB)
 }
 
 // openTask reads [JOB] [TASK]. The task is nil if there is none.
