@@ -67,6 +67,9 @@ func Prepare(ctx context.Context, request Request, observer launch.Observer) (*C
 }
 
 func (c *Checkup) prepare(ctx context.Context) error {
+	if c.request.Settings.Cluster == 0 {
+		return launch.Wrong("there is nothing to check without machines; give -c 1 or more")
+	}
 	settings, err := jobSettings(c.request.Settings)
 	if err != nil {
 		return launch.Wrong("%w", err)
