@@ -89,6 +89,7 @@ func Start(dir *cluster.Dir, walltime time.Duration, log *slog.Logger) (_ *Node,
 	if err != nil {
 		return nil, err
 	}
+	scheduleAsBatch()
 	n := &Node{dir: dir, log: log}
 	config := worker.Config{Network: network, Storage: worker.Shared{FS: dir.FS, Home: dir.Home}, Environ: os.Environ()}
 	if dir.Launcher != nil {
