@@ -41,6 +41,9 @@ func environment(d Description) []string {
 		return slices.Contains(partialVariables, nameOf(entry))
 	})
 	own := Variables(d)
+	if dir, _ := lookupEnv(inherited, "TMPDIR"); dir == "" && d.Spec.Streaming {
+		own = append(own, "TMPDIR=/tmp") // Hadoop always sets it, to Java's default.
+	}
 	if d.hasPrivateDir() {
 		own = append(own, "PWD="+d.workDir())
 	}

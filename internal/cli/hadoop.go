@@ -140,7 +140,15 @@ func runFS(args []string) error {
 	if err != nil {
 		return err
 	}
-	return exitStatus(fsshell.Run(namespace.With(properties), args))
+	wroteHere := func(output string) bool {
+		home, err := cluster.HomePath()
+		if err != nil {
+			return false
+		}
+		_, found := findJob(home, output)
+		return found
+	}
+	return exitStatus(fsshell.Run(namespace.With(properties), wroteHere, args))
 }
 
 func killHadoopJob(ctx context.Context, args []string) error {

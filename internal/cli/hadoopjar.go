@@ -88,6 +88,8 @@ func (r *streamingRun) run(hasJar bool, args []string) (err error) {
 	prepared, err := launch.Prepare(signals.interrupted, request)
 	if err == nil {
 		err = translated.Confine(prepared.Plan.Splits)
+	} else if errors.As(err, new(launch.InputError)) && translated.MayMeanHDFS() {
+		r.log.Warn(hadoop.GuessAdvice)
 	}
 	if err != nil {
 		return err

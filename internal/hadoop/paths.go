@@ -73,7 +73,15 @@ func (n Namespace) Resolve(text string) (Path, error) {
 	case filepath.IsAbs(path):
 		return Path{Local: filepath.Clean(path)}, nil
 	}
-	return Path{Local: filepath.Join(n.Dir, path)}, nil
+	return Path{Local: filepath.Join(n.start(path), path)}, nil
+}
+
+// start is the working directory, spelt so that the .. in a relative path climbs as the shell's programs would.
+func (n Namespace) start(relative string) string {
+	if filepath.IsLocal(relative) {
+		return n.Dir
+	}
+	return Physical(n.Dir)
 }
 
 // Confine refuses a path in HDFS that leads out of Root, as through a symbolic link.
@@ -92,30 +100,32 @@ func (n Namespace) URI(p Path) string {
 	return "file://" + p.Local
 }
 
-// Home is the directory in which relative paths start.
-func (n Namespace) Home(hdfs bool) string {
-	if hdfs {
-		return filepath.Join(n.Root, "user", n.User)
-	}
-	return n.Dir
-}
+// Home is the directory in which relative paths in HDFS start.
+func (n Namespace) Home() string { return filepath.Join(n.Root, "user", n.User) }
 
 // Spell writes a path that a pattern has matched in the way of that pattern: with its scheme and host, or relative.
 func (n Namespace) Spell(p Path, pattern string) string {
 	scheme, written := SplitURI(pattern)
 	if scheme == "" && !filepath.IsAbs(written) {
-		relative, _ := filepath.Rel(n.Home(p.HDFS), p.Local)
+		start := n.start(written)
+		if p.HDFS {
+			start = n.Home()
+		}
+		relative, _ := filepath.Rel(start, p.Local)
 		return relative
 	}
 	_, path := SplitURI(n.URI(p))
 	return strings.TrimSuffix(pattern, written) + path
 }
 
-// Guessed says whether a path is taken to start in the working directory, although its author may have meant the home in HDFS.
+// Guessed says whether a path is taken to be local, although its author may have meant one in HDFS.
 func (n Namespace) Guessed(text string) bool {
 	scheme, _ := SplitURI(text)
-	return scheme == "" && n.defaultScheme == "" && !filepath.IsAbs(text)
+	return scheme == "" && n.defaultScheme == ""
 }
+
+// GuessAdvice follows an error that may come from a wrong guess.
+const GuessAdvice = "a path without a scheme is local; if the script means HDFS, set fs.defaultFS to hdfs:/// in $HADOOP_HOME/etc/hadoop/core-site.xml"
 
 // Within says whether path is top or lies in it.
 func Within(top, path string) bool {

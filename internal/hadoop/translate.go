@@ -51,6 +51,13 @@ func Translate(o Options, n Namespace) (*Job, error) {
 // OutputURI names the output as Hadoop's log does.
 func (j *Job) OutputURI() string { return j.namespace.URI(j.output) }
 
+// MayMeanHDFS says whether an absolute input without a scheme is missing along with its directory, as /user/ada/in would be.
+func (j *Job) MayMeanHDFS() bool {
+	return slices.ContainsFunc(j.options["input"], func(input string) bool {
+		return j.namespace.Guessed(input) && filepath.IsAbs(input) && !exists(filepath.Dir(input))
+	})
+}
+
 // Confine refuses planned input that a pattern or a link has led out of HDFS.
 func (j *Job) Confine(splits []job.Split) error {
 	for _, split := range splits {

@@ -4,13 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
-	"time"
-
-	"github.com/hrun/hrun/internal/commit"
-	"github.com/hrun/hrun/internal/hadoop"
-	"github.com/hrun/hrun/internal/vfs"
 )
 
 func (s *shell) mkdir(paths []string) {
@@ -76,44 +70,4 @@ func (s *shell) mayRemove(it item) error {
 		}
 	}
 	return nil
-}
-
-// trashName is the directory that takes what may be the only copy of something.
-const trashName = ".hrun-trash"
-
-func (s *shell) trash() string { return filepath.Join(s.Dir, trashName) }
-
-// remove spares a file that a script may take for its copy in HDFS, as in `-rm -r in` before `-put in in`.
-func (s *shell) remove(it item, guessed bool) error {
-	if !guessed || it.link || isOutput(it) || hadoop.Within(s.trash(), it.Local) || s.total(it) == 0 {
-		err := os.RemoveAll(it.Local)
-		if err == nil {
-			s.say(s.stdout, "Deleted %s", it.name)
-		}
-		return err
-	}
-	kept, err := s.moveToTrash(it)
-	if err != nil {
-		return errors.New("it is a local path and no job's output, and cannot be moved to " + trashName + " (" + err.Error() +
-			"); to delete it, write file:" + it.Local)
-	}
-	s.say(s.stdout, "Moved: '%s' to trash at: %s", it.name, kept)
-	return nil
-}
-
-func isOutput(it item) bool {
-	return commit.Mark(vfs.OS{}, it.Local) != nil || commit.Mark(vfs.OS{}, filepath.Dir(it.Local)) != nil
-}
-
-func (s *shell) moveToTrash(it item) (string, error) {
-	if err := os.MkdirAll(s.trash(), 0o700); err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp(s.trash(), time.Now().Format("20060102-150405-"))
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(dir) // if it stays empty
-	kept := filepath.Join(dir, base(it))
-	return kept, os.Rename(it.Local, kept)
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/hrun/hrun/internal/vfs"
 )
 
+const successMark = "_SUCCESS"
+
 func (s *shell) cat(patterns []string) { s.print(patterns, copyOut) }
 
 func (s *shell) text(patterns []string) {
@@ -47,6 +49,15 @@ func copyOut(w io.Writer, it item) error {
 	return err
 }
 
+func isStream(it item) bool {
+	return it.info != nil && !it.info.Mode().IsRegular() || strings.HasPrefix(it.Local, "/dev/") && it.link
+}
+
+func isStdout(it item) bool {
+	stdout, _ := os.Stdout.Stat()
+	return isStream(it) && same(it, item{info: stdout})
+}
+
 // create makes a file appear whole or not at all. A device or a pipe, such as /dev/stdout, is written as it is.
 func create(target item, perm os.FileMode, fill func(io.Writer) error) error {
 	write := func(path string, flag int) error {
@@ -56,7 +67,9 @@ func create(target item, perm os.FileMode, fill func(io.Writer) error) error {
 		}
 		return cmp.Or(fill(file), file.Close())
 	}
-	if target.info != nil && !target.info.Mode().IsRegular() || strings.HasPrefix(target.Local, "/dev/") && target.link {
+	if isStdout(target) {
+		return fill(os.Stdout) // Opened again, it would have an offset of its own.
+	} else if isStream(target) {
 		return write(target.Local, os.O_APPEND)
 	}
 	path := hadoop.Physical(target.Local)
@@ -82,7 +95,7 @@ func (s *shell) getmerge(operands []string) {
 	if err == nil && slices.ContainsFunc(files, func(it item) bool { return same(it, target) }) {
 		err = errors.New("it is one of the files to merge; name one outside them")
 	}
-	if !s.check(destination, err) || s.status != 0 {
+	if !s.check(destination, err) || s.status != 0 || !s.check(destination, os.MkdirAll(filepath.Dir(target.Local), 0o777)) {
 		return
 	}
 	err = create(target, 0o666, func(w io.Writer) error {
@@ -97,7 +110,7 @@ func (s *shell) getmerge(operands []string) {
 		}
 		return nil
 	})
-	if s.check(destination, err) && target.info != nil && target.info.Mode().IsRegular() && length(target) > 0 {
+	if s.check(destination, err) && target.info != nil && !isStream(target) && length(target) > 0 {
 		s.say(s.stderr, "getmerge: replaced `%s'", destination)
 	}
 }
@@ -158,8 +171,10 @@ func (s *shell) transfer(from, to hadoop.Namespace, operands []string, carry fun
 		}
 		switch {
 		case !s.check(target.name, err):
-		case same(source, target) && s.verb != "cp" && s.verb != "mv":
+		case same(source, target) && (s.verb == "put" || s.verb == "copyFromLocal"):
 			// `-put in in` has nothing to do when HDFS and the local filesystem are one.
+		case same(source, target) && (s.verb == "get" || s.verb == "copyToLocal"):
+			s.check(source.name, s.keep(source))
 		case holds(source, target.Local):
 			s.check(source.name, errors.New("it is, or holds, its own destination "+target.name))
 		default:
@@ -168,10 +183,13 @@ func (s *shell) transfer(from, to hadoop.Namespace, operands []string, carry fun
 	}
 }
 
-func (s *shell) copy(source, target item) {
+func (s *shell) copy(source, target item) { s.copyBelow(nil, source, target) }
+
+// copyBelow is given the directories that are being read or filled, since a link to one would never end.
+func (s *shell) copyBelow(open []item, source, target item) {
 	var err error
 	switch {
-	case source.isDir() && source.link && holds(source, filepath.Dir(source.Local)):
+	case source.link && slices.ContainsFunc(open, func(dir item) bool { return holds(source, dir.Local) }):
 		s.check(source.name, syscall.ELOOP)
 		return
 	case source.isDir():
@@ -180,10 +198,12 @@ func (s *shell) copy(source, target item) {
 		}
 		// _SUCCESS goes last, and only into a complete copy.
 		items := s.children(source)
-		slices.SortStableFunc(items, func(a, b item) int { return cmp.Compare(isMark(a), isMark(b)) })
+		if at := slices.IndexFunc(items, func(it item) bool { return base(it) == successMark }); at >= 0 {
+			items = slices.Concat(items[:at], items[at+1:], items[at:at+1])
+		}
 		for _, it := range items {
-			if inside, err := s.child(target, base(it)); s.check(inside.name, err) && (isMark(it) == 0 || s.status == 0) {
-				s.copy(it, inside)
+			if inside, err := s.child(target, base(it)); s.check(inside.name, err) && (base(it) != successMark || s.status == 0) {
+				s.copyBelow(append(open, source, target), it, inside)
 			}
 		}
 	case target.info != nil && !s.flags["f"]:
@@ -195,13 +215,6 @@ func (s *shell) copy(source, target item) {
 		err = cmp.Or(os.Chmod(target.Local, source.info.Mode().Perm()), os.Chtimes(target.Local, time.Time{}, source.info.ModTime()))
 	}
 	s.check(target.name, err)
-}
-
-func isMark(it item) int {
-	if base(it) == "_SUCCESS" {
-		return 1
-	}
-	return 0
 }
 
 func (s *shell) move(source, target item) {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/hrun/hrun/internal/format"
@@ -56,7 +57,7 @@ func (s *shell) find(n hadoop.Namespace, text string) (item, error) {
 	}
 	if path.HDFS {
 		// Scripts take the user's home for granted. A verb that needs it reports its absence.
-		_ = os.MkdirAll(n.Home(true), 0o777)
+		_ = os.MkdirAll(n.Home(), 0o777)
 	}
 	return s.look(path, text)
 }
@@ -70,6 +71,9 @@ func (s *shell) match(n hadoop.Namespace, pattern string) ([]item, error) {
 		return []item{literal}, nil
 	}
 	paths, err := format.Glob(literal.Local)
+	if !inTrash(literal.Local) {
+		paths = slices.DeleteFunc(paths, inTrash)
+	}
 	if err == nil && len(paths) == 0 {
 		err = syscall.ENOENT
 	}

@@ -57,6 +57,11 @@ var verbs = map[string]verb{
 	"rmdir":         {(*shell).rmdir, "ignore-fail-on-non-empty", "PATH...", 1, many},
 }
 
+// crossingVerbs are those that fail when a script takes HDFS and the local filesystem for two.
+var crossingVerbs = []string{"mkdir", "put", "copyFromLocal", "get", "copyToLocal", "getmerge"}
+
+func (s *shell) certain(path string) bool { return !s.Guessed(path) }
+
 // with makes an old verb of a new one and its flag.
 func with(flag string, run func(*shell, []string)) func(*shell, []string) {
 	return func(s *shell, operands []string) {
@@ -68,6 +73,7 @@ func with(flag string, run func(*shell, []string)) func(*shell, []string) {
 // A shell carries out one verb. As in Hadoop, it reports an error and goes on to the next path.
 type shell struct {
 	hadoop.Namespace
+	wroteHere      func(output string) bool
 	verb           string
 	flags          map[string]bool
 	stdout, stderr io.Writer
@@ -75,8 +81,9 @@ type shell struct {
 }
 
 // Run carries out the words that follow `hadoop fs` and its generic options, and returns the exit status.
-func Run(n hadoop.Namespace, args []string) int {
-	s := &shell{Namespace: n, flags: map[string]bool{}, stdout: os.Stdout, stderr: os.Stderr}
+// wroteHere says whether one of the user's jobs had a directory as its output.
+func Run(n hadoop.Namespace, wroteHere func(output string) bool, args []string) int {
+	s := &shell{Namespace: n, wroteHere: wroteHere, flags: map[string]bool{}, stdout: os.Stdout, stderr: os.Stderr}
 	if len(args) == 0 {
 		fmt.Fprint(s.stderr, usage())
 		return statusUsage
@@ -95,6 +102,9 @@ func Run(n hadoop.Namespace, args []string) int {
 		s.misused(err)
 	} else {
 		v.run(s, operands)
+		if s.status == statusFailed && slices.Contains(crossingVerbs, s.verb) && !slices.ContainsFunc(operands, s.certain) {
+			s.say(s.stderr, "hrun: %s", hadoop.GuessAdvice)
+		}
 	}
 	if s.status == statusUsage {
 		fmt.Fprint(s.stderr, v.usage(s.verb))
