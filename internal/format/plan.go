@@ -59,18 +59,14 @@ func Plan(spec *job.Spec) (Layout, error) {
 		p.Bytes += chunk.Length
 	}
 	p.Files = len(chunks)
-	if separator := spec.Properties[propInputSeparator]; len(separator) > 1 && s.kind == keyValueKind {
-		p.warn("as in Hadoop, the key separator %q acts as the single byte %q", separator, []byte{s.separator})
-	}
-	if spec.Properties[propDelimiter] != "" && s.delimiter == nil {
-		p.warn("%s is ignored, as it is only for the text input format", propDelimiter)
-	}
+	p.warnOfSettings(spec.Properties)
 	if err := p.inspectAll(); err != nil {
 		return Layout{}, err
 	}
 	if err := p.split(); err != nil {
 		return Layout{}, err
 	}
+	p.warnOfUnpacked(len(spec.Inputs))
 	p.warnOfCutRecords()
 	p.findClasses()
 	return p.Layout, nil

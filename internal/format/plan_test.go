@@ -84,7 +84,11 @@ func TestWarnings(t *testing.T) {
 		{".csv", job.Properties{job.PropMaps: "1"}, "follows another file"},
 		{".fastq", small, "--record-lines 4"},
 		{".fastq", with(small, job.PropHeader, "true"), "--record-lines 4"},
+		{".fastq", with(small, job.PropRecordLines, "2"), "--record-lines 4"},
+		{".csv", with(small, job.PropRecordLines, "2"), "--header"},
 		{".fasta", small, "--no-split"},
+		{".fasta", with(small, job.PropRecordLines, "2"), ""},
+		{".txt", job.Properties{propDelimiter: `\n\n`}, "a backslash and an n"},
 		{".txt", with(keyValueInput, propDelimiter, ";"), "is ignored"},
 		{".txt", with(keyValueInput, propInputSeparator, "::"), "single byte"},
 		{".txt", small, ""},
@@ -114,6 +118,18 @@ func TestWarningsAboutContent(t *testing.T) {
 		layout, err := planOf(t, c.p, map[string]string{"a.csv": c.text})
 		check(t, err)
 		wantWarning(t, layout, c.text, c.want)
+	}
+}
+
+func TestWarningThatSeparateInputsAreNotPacked(t *testing.T) {
+	dir := tree(t, map[string]string{"a": "1\n", "b": "2\n", "c": "3\n"})
+	for want, inputs := range map[string][]string{
+		"3 maps, not 1": {dir + "/a", dir + "/b", dir + "/c"},
+		"":              {dir + "/*"},
+	} {
+		layout, err := Plan(&job.Spec{Properties: job.Properties{job.PropMaps: "1"}, Inputs: inputs})
+		check(t, err)
+		wantWarning(t, layout, fmt.Sprint(inputs), want)
 	}
 }
 

@@ -6,15 +6,21 @@ import (
 	"strings"
 
 	"github.com/hrun/hrun/internal/format/compression"
+	"github.com/hrun/hrun/internal/job"
 )
 
-const csvFlags = "--header to give every map the first line, or --no-split"
+const (
+	csvFlags   = "--header to give every map the first line, or --no-split"
+	fastqFlags = "--record-lines 4"
+	fastaFlags = "--no-split"
+	fastqLines = 4
+)
 
 // recordFlags are the flags that keep whole the records of files with these extensions.
 var recordFlags = map[string]string{
 	".csv":   csvFlags,
-	".fastq": "--record-lines 4", ".fq": "--record-lines 4",
-	".fasta": "--no-split", ".fa": "--no-split", ".fna": "--no-split", ".faa": "--no-split",
+	".fastq": fastqFlags, ".fq": fastqFlags,
+	".fasta": fastaFlags, ".fa": fastaFlags, ".fna": fastaFlags, ".faa": fastaFlags,
 }
 
 func recordFlagsOf(path string) string {
@@ -24,12 +30,35 @@ func recordFlagsOf(path string) string {
 	return recordFlags[strings.ToLower(filepath.Ext(path))]
 }
 
+// warnOfSettings warns of properties that are unlikely to do what was meant.
+func (p *planner) warnOfSettings(properties job.Properties) {
+	if separator := properties[propInputSeparator]; len(separator) > 1 && p.kind == keyValueKind {
+		p.warn("as in Hadoop, the key separator %q acts as the single byte %q", separator, []byte{p.separator})
+	}
+	switch delimiter := properties[propDelimiter]; {
+	case delimiter != "" && p.delimiter == nil:
+		p.warn("%s is ignored, as it is only for the text input format", propDelimiter)
+	case strings.Contains(delimiter, `\n`):
+		p.warn(`in %s, \n is a backslash and an n; for line ends, write it in bash as $'%s'`, propDelimiter, delimiter)
+	}
+}
+
+// warnOfUnpacked explains why --maps did not pack the files that a shell made of a pattern.
+func (p *planner) warnOfUnpacked(inputs int) {
+	if p.sharesOut() && int64(min(inputs, len(p.Splits))) > 2*p.maps {
+		p.warn("there are %d maps, not %d, as files share a map only within one INPUT; "+
+			"name their directory, or put the pattern in quotes", len(p.Splits), p.maps)
+	}
+}
+
 // warnOfCutRecords warns, once for each kind, of files that are cut or joined as if they held nothing but lines.
 func (p *planner) warnOfCutRecords() {
-	if p.recordLines > 1 || p.delimiter != nil || p.kind == sequenceKind {
+	if p.delimiter != nil || p.kind == sequenceKind {
 		return
 	}
-	warned := map[string]bool{"": true, csvFlags: p.header}
+	settled := map[string]bool{
+		"": true, csvFlags: p.header, fastaFlags: p.recordLines > 1, fastqFlags: p.recordLines%fastqLines == 0,
+	}
 	multiline := map[string]bool{}
 	for _, f := range p.files {
 		if f.multiline {
@@ -42,12 +71,12 @@ func (p *planner) warnOfCutRecords() {
 		case last.Start > 0 && multiline[last.Path]:
 			clear(multiline)
 			p.warn("%s seems to have line breaks in quoted fields, where it may be cut; use --no-split", last.Path)
-		case warned[flags]:
+		case settled[flags]:
 		case last.Start > 0:
-			warned[flags] = true
+			settled[flags] = true
 			p.warn("%s is cut into several maps at any line; if that breaks it, use %s", last.Path, flags)
 		case len(split.Chunks) > 1 && flags == csvFlags:
-			warned[flags] = true
+			settled[flags] = true
 			p.warn("%s follows another file in one map; if its first line is a header, use --header", last.Path)
 		}
 	}
