@@ -148,3 +148,19 @@ func TestMooseObjectsRunAgainUntilTheyChange(t *testing.T) {
 	w.contains(stderr, "mapper differs")
 	w.equal(w.output("2"), files{"part-00000": "a++\nend+\nend\n"})
 }
+
+func TestLazyDefaultThatChangesIsAnotherMapper(t *testing.T) {
+	w := newWorkspace(t, files{"0": "a\n", "job.pl": `
+		my $limit;
+		package My::Mapper; use Moose; with 'Hadoop::Mapper';
+		has limit => (is => 'ro', lazy => 1, default => sub { $limit });
+		sub map { $_[3]->write($_[0]->limit, '') }
+		package main; use Hadoop::Runner;
+		for my $round (1 .. 3) {
+			($limit, @ARGV) = ($round == 3 ? 9 : 5, 0, $round);
+			Hadoop::Runner->new(mapper => My::Mapper->new)->run;
+		}`})
+	_, stderr := w.run(2, hrun, "job.pl")
+	w.contains(stderr, "mapper differs")
+	w.equal(w.output("2"), files{"part-00000": "5\n"})
+}

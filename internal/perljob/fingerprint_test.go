@@ -19,10 +19,10 @@ func TestLaterRunIsRefusedUnlessTasksCanRebuildIt(t *testing.T) {
 			sub map {
 				my $local = $lexical + $global + $list[0] + $table{a}{b} + main::helper() + Settings->get + $ENV{ROUND} + @ARGV;
 				$local =~ s/x/$replacement + 1/e;
-				return sub { $Far::away + $_ };
+				return sub { $Far::away + $_ + <M::MODEL> };
 			}
 		}
-		sub build { my $m = bless { n => 1, deep => [ { pattern => qr/a/ } ], code => sub { 1 }, log => \*STDERR }, 'M'; $m->{self} = $m }
+		sub build { my $m = bless { n => 1, deep => [ { pattern => qr/a/ } ], code => sub { 1 }, log => \*STDERR }, 'M'; open $m->{handle}, '<', $0; $m->{self} = $m }
 		my $m = build();
 		my %job = (mapper => $m, reducer => bless {}, 'Other');
 		Hadoop::Runner->new(%job)->run;`
@@ -35,6 +35,9 @@ func TestLaterRunIsRefusedUnlessTasksCanRebuildIt(t *testing.T) {
 		`my $text = "$m->{n}"`:               "",
 		`require Data::Dumper; M->can('x')`:  "",
 		`$job{output_compression} = 1`:       "",
+		`open M::MODEL, '<', $0`:             "mapper",
+		`open $m->{handle}, '<', $^X`:        "mapper",
+		`open $m->{handle}, '<', $0`:         "",
 		`$m->{n}++`:                          "mapper",
 		`$m->{deep}[0]{pattern} = qr/b/`:     "mapper",
 		`$m->{code} = sub { 2 }`:             "mapper",

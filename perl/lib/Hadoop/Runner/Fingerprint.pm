@@ -52,7 +52,15 @@ sub _value {
     elsif (re::is_regexp($value))             { $self->_note(scalar re::regexp_pattern($value)) }
     elsif ($type eq 'SCALAR' || $type eq 'REF') { $self->_value($$value) if !tied $$value }
     elsif ($type eq 'CODE')                     { $self->_code($value) }
+    elsif ($type eq 'GLOB')                     { $self->_open_file($value) }
     return $self->_note('end');
+}
+
+# Which file a handle reads or writes. The standard streams are not the same in a task anyway.
+sub _open_file {
+    my ($self, $glob) = @_;
+    return if !*{$glob}{IO} || tied *$glob || (fileno($glob) // 0) <= 2 || !-f $glob;
+    return $self->_note('inode ' . (stat _)[1]);
 }
 
 sub _class {
@@ -62,8 +70,17 @@ sub _class {
     for my $package (@{ mro::get_linear_isa($class) }) {
         my @subs = map { \&$_ } grep { defined &$_ } map { "${package}::$_" } sort keys %{"${package}::"};
         $self->_value($_) for grep { $self->{files}{ _file_of($_) } } @subs;
+        $self->_value($_) for _lazy_defaults($package);
     }
     return;
+}
+
+# Moose computes these in the task, so the object's data does not show them yet.
+sub _lazy_defaults {
+    my ($package) = @_;
+    my $meta = defined &Class::MOP::class_of && Class::MOP::class_of($package) or return;
+    my @attributes = map { $meta->get_attribute($_) } sort $meta->get_attribute_list;
+    return map { scalar $_->default } grep { $_->can('is_lazy') && $_->is_lazy } @attributes;
 }
 
 sub _code {
@@ -112,6 +129,7 @@ sub _global {
     return if $PERLS_OWN{$name} || $name !~ /\A[[:alpha:]_]/;
     my ($scalar, $array, $hash, $code) = map { *{$glob}{$_} } qw(SCALAR ARRAY HASH CODE);
     $self->_note($name), $self->_value($_) for grep { $_ } defined $$scalar && $scalar, $array, $hash;
+    $self->_open_file($glob);
     return $code && $self->_value($code);
 }
 
