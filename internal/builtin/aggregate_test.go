@@ -86,6 +86,7 @@ func TestAggregateQuotesABadRecord(t *testing.T) {
 		`"LongValueSum:x\t1.5": its value is not a whole number`:                           {"LongValueSum:x\t1.5"},
 		`"LongValueMax:x\t9223372036854775808": its value is not a whole number of`:        {"LongValueMax:x\t9223372036854775808"},
 		`"DoubleValueSum:x\t1,5": its value is not a number`:                               {"DoubleValueSum:x\t1,5"},
+		`"DoubleValueSum:x\t1_5": its value is not a number`:                               {"DoubleValueSum:x\t1_5"},
 		`"DoubleValueSum:x\t1e999": its value is not a number`:                             {"DoubleValueSum:x\t1e999"},
 		`"ValueHistogram:x\ta\tb": the count after its last tab`:                           {"ValueHistogram:x\ta\tb"},
 		`"ValueHistogram:x\tb": the counts of its key add up to more`:                      {"ValueHistogram:x\ta\t9223372036854775807", "ValueHistogram:x\tb"},

@@ -29,8 +29,8 @@ type doubleSum struct {
 
 func (s *doubleSum) add(value []byte) error {
 	// Java allows blanks around a double, though not around a long.
-	n, err := strconv.ParseFloat(string(bytes.TrimSpace(value)), 64)
-	if err != nil {
+	n, ok := record.ParseFloat(bytes.TrimSpace(value), 64)
+	if !ok {
 		return valueError("its value is not a number that a double can hold")
 	}
 	s.sum += n

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/hrun/hrun/internal/program"
 	"github.com/hrun/hrun/internal/record"
@@ -42,7 +41,7 @@ func (s *sum) finish(key []byte) error {
 }
 
 func badSummand(r *record.Record, err error) error {
-	if _, notNumber := strconv.ParseFloat(string(r.Value), 64); errors.Is(err, errNotInteger) && notNumber == nil {
+	if _, isNumber := record.ParseFloat(r.Value, 64); isNumber && errors.Is(err, errNotInteger) {
 		err = fmt.Errorf("%w; @aggregate's DoubleValueSum adds fractions", err)
 	}
 	return badRecord("@sum", r, err)

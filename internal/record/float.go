@@ -1,10 +1,17 @@
 package record
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 	"strings"
 )
+
+// ParseFloat reads a number of 32 or 64 bits, without the underscores that Go alone allows between digits.
+func ParseFloat(text []byte, bits int) (n float64, ok bool) {
+	n, err := strconv.ParseFloat(string(text), bits)
+	return n, err == nil && !bytes.ContainsRune(text, '_')
+}
 
 // AppendFloat prints a number of 32 or 64 bits as Java does, which is how Hadoop's records show it.
 func AppendFloat(text []byte, n float64, bits int) []byte {

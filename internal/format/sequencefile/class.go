@@ -163,14 +163,14 @@ func float(name string, bits int) *Class {
 			return record.AppendFloat(dst, n, bits), len(data) == bits/8
 		},
 		encode: func(dst, text []byte) ([]byte, bool) {
-			n, err := strconv.ParseFloat(string(text), bits)
+			n, ok := record.ParseFloat(text, bits)
 			if math.IsNaN(n) {
 				n = math.Float64frombits(0x7ff8 << 48) // Java's
 			}
 			if bits == 32 {
-				return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(n))), err == nil
+				return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(n))), ok
 			}
-			return binary.BigEndian.AppendUint64(dst, math.Float64bits(n)), err == nil
+			return binary.BigEndian.AppendUint64(dst, math.Float64bits(n)), ok
 		},
 	}
 }
