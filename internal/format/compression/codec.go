@@ -48,27 +48,27 @@ type Codec struct {
 	NewEncoder func() Encoder
 }
 
-// The codecs.
 var (
-	Gzip = &Codec{
+	gzipCodec = &Codec{
 		Name: "gzip", classes: []string{"GzipCodec"}, extensions: []string{".gz", ".bgz", ".gzip"},
 		magics:     []string{"\x1f\x8b\x08"},
 		decoder:    func(int) Decoder { return &gzipDecoder{} },
 		NewEncoder: func() Encoder { return gzip.NewWriter(nil) },
 	}
+	// Deflate is the default, as in Hadoop.
 	Deflate = &Codec{
 		Name: "deflate", classes: []string{"DefaultCodec", "DeflateCodec"}, extensions: []string{".deflate"},
 		magics:     []string{"\x78\x01", "\x78\x9c", "\x78\xda"},
 		decoder:    func(int) Decoder { return &zlibDecoder{} },
 		NewEncoder: func() Encoder { return zlib.NewWriter(nil) },
 	}
-	Bzip2 = &Codec{
+	bzip2Codec = &Codec{
 		Name: "bzip2", classes: []string{"BZip2Codec"}, extensions: []string{".bz2"},
 		magics:     bzip2Magics(),
 		decoder:    func(int) Decoder { return &bzip2Decoder{} },
 		NewEncoder: func() Encoder { return bzip2Encoder{must(bzip2.NewWriter(nil, &bzip2.WriterConfig{Level: 9}))} },
 	}
-	Zstd = &Codec{
+	zstdCodec = &Codec{
 		Name: "zstd", classes: []string{"ZStandardCodec"}, extensions: []string{".zst", ".zstd"},
 		magics:  []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"},
 		decoder: newZstdDecoder,
@@ -76,19 +76,19 @@ var (
 			return must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)))
 		},
 	}
-	Snappy = &Codec{
+	snappyCodec = &Codec{
 		Name: "snappy", classes: []string{"SnappyCodec"}, extensions: []string{".snappy"},
 		decoder:    func(limit int) Decoder { return &blockDecoder{limit: limit, expand: expandSnappy} },
 		NewEncoder: func() Encoder { return &blockEncoder{shrink: shrinkSnappy} },
 	}
-	LZ4 = &Codec{
+	lz4Codec = &Codec{
 		Name: "lz4", classes: []string{"Lz4Codec"}, extensions: []string{".lz4"},
 		magics:     []string{lz4FrameMagic, lz4LegacyMagic},
 		decoder:    newLZ4Decoder,
 		NewEncoder: func() Encoder { return &blockEncoder{shrink: newShrinkLZ4()} },
 	}
 
-	codecs = []*Codec{Gzip, Deflate, Bzip2, Zstd, Snappy, LZ4}
+	codecs = []*Codec{gzipCodec, Deflate, bzip2Codec, zstdCodec, snappyCodec, lz4Codec}
 )
 
 func must[T any](value T, err error) T {
