@@ -1,4 +1,4 @@
-// Package archive unpacks zip, jar, tar and gzipped tar files into a directory that they cannot leave.
+// Package archive unpacks zip, jar, tar and gzipped tar files into a directory, outside which they can write nothing.
 package archive
 
 import (
@@ -51,23 +51,7 @@ func Unpack(file, dir string, limit int64) error {
 		return err
 	}
 	defer root.Close()
-	var links []entry
-	err = walkChecked(file, limit, func(e entry) error {
-		if e.link != "" {
-			links = append(links, e)
-		}
-		return blame(create(root, e))
-	})
-	if err != nil {
-		return err
-	}
-	// Links that each seem to stay inside may lead outside through one another.
-	for _, e := range links {
-		if _, err := root.Stat(e.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return leaves(e)
-		}
-	}
-	return nil
+	return walkChecked(file, limit, func(e entry) error { return blame(create(root, e)) })
 }
 
 // blame makes a Refusal of any error but those of the disk.
@@ -82,27 +66,28 @@ func blame(err error) error {
 	return err
 }
 
-func leaves(e entry) error {
-	return refusef("the link %q to %q leads outside the archive; pack what it points to instead (tar -h)", e.name, e.link)
-}
-
+// walkChecked lets a symbolic link point outside, as a virtual environment's python does, but nothing go through it.
 func walkChecked(file string, limit int64, visit func(entry) error) error {
-	entries, room := 0, limit
+	entries, room, outward := 0, limit, map[string]bool{}
 	return walk(file, func(e entry) error {
 		e.name = filepath.Clean(e.name)
-		target := e.link
-		if !e.hardLink {
-			target = filepath.Join(filepath.Dir(e.name), e.link)
-		}
 		switch entries++; {
 		case !filepath.IsLocal(e.name):
 			return refusef("the entry %q lies outside the archive's directory; pack it with relative paths", e.name)
-		case e.link != "" && (filepath.IsAbs(e.link) || !filepath.IsLocal(target)):
-			return leaves(e)
+		case e.hardLink && !filepath.IsLocal(e.link):
+			return refusef("the hard link %q to %q leads outside the archive; pack it with relative paths", e.name, e.link)
 		case entries > maxEntries:
 			return refusef("it has more than the limit of %d entries", maxEntries)
 		case e.size < 0 || e.size > room:
 			return refusef("%w of %s", ErrTooLarge, humanize.IBytes(uint64(limit)))
+		}
+		for dir := filepath.Dir(e.name); dir != "." && len(outward) > 0; dir = filepath.Dir(dir) {
+			if outward[dir] {
+				return refusef("the entry %q lies behind the link %q, which leads outside the archive; pack what that points to instead (tar -h)", e.name, dir)
+			}
+		}
+		if e.link != "" && !e.hardLink && (filepath.IsAbs(e.link) || !filepath.IsLocal(filepath.Join(filepath.Dir(e.name), e.link))) {
+			outward[e.name] = true
 		}
 		room -= e.size
 		return visit(e)

@@ -106,15 +106,38 @@ func TestNothingLeavesTheDirectory(t *testing.T) {
 		{{"a/../../out", "x", tar.TypeReg}},
 		{{filepath.Join(t.TempDir(), "out"), "x", tar.TypeReg}},
 		{{"up", "..", tar.TypeSymlink}, {"up/out", "x", tar.TypeReg}},
-		{{"absolute", t.TempDir(), tar.TypeSymlink}},
-		{{"hard", "../archive", tar.TypeLink}},
-		{{"here", ".", tar.TypeSymlink}, {"up", "here/..", tar.TypeSymlink}},
+		{{"absolute", t.TempDir(), tar.TypeSymlink}, {"absolute/deep/out", "x", tar.TypeReg}},
+		{{"here", ".", tar.TypeSymlink}, {"up", "here/..", tar.TypeSymlink}, {"up/out", "x", tar.TypeReg}},
 		{{"here", ".", tar.TypeSymlink}, {"here/up", "..", tar.TypeSymlink}, {"up/out", "x", tar.TypeReg}},
 	} {
 		for kind, pack := range packers {
 			if _, err := unpack(t, pack(t, members), 1000); !isRefusal(err) {
 				t.Errorf("%s of %v gives %v, want a refusal", kind, members, err)
 			}
+		}
+	}
+}
+
+func TestNoHardLinkReachesAFileOutside(t *testing.T) {
+	for _, members := range [][]member{
+		{{"hard", "../archive", tar.TypeLink}},
+		{{"up", "..", tar.TypeSymlink}, {"hard", "up/archive", tar.TypeLink}},
+	} {
+		if _, err := unpack(t, packTar(t, members), 1000); !isRefusal(err) {
+			t.Errorf("%v gives %v, want a refusal", members, err)
+		}
+	}
+}
+
+func TestALinkMayPointOutsideButIsNotWrittenThrough(t *testing.T) {
+	for kind, pack := range packers {
+		dir, err := unpack(t, pack(t, []member{
+			{"bin/python3", "/usr/bin/python3", tar.TypeSymlink}, {"bin/python", "python3", tar.TypeSymlink},
+			{"replaced", "../archive", tar.TypeSymlink}, {"replaced", "x", tar.TypeReg},
+		}), 1000)
+		must(t, err)
+		if target, err := os.Readlink(filepath.Join(dir, "bin/python3")); target != "/usr/bin/python3" {
+			t.Errorf("%s: the link leads to %q, %v", kind, target, err)
 		}
 	}
 }
