@@ -11,7 +11,7 @@ func TestEveryHonouredPropertyIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range Honoured {
+	for _, name := range honoured {
 		if !strings.HasPrefix(name, "hrun.") && !strings.Contains(string(page), "`"+name+"`") {
 			t.Errorf("docs/hadoop.md does not list %s", name)
 		}

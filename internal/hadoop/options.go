@@ -86,7 +86,7 @@ func (o Options) take(args []string, own *pflag.FlagSet) (rest []string, err err
 	name, rest := optionName(args[0]), args[1:]
 	kind, known := streamingOptions[name]
 	if !known {
-		return TakeOwnFlag(args, own)
+		return takeOwnFlag(args, own)
 	}
 	count := 1
 	switch kind {
@@ -105,8 +105,8 @@ func (o Options) take(args []string, own *pflag.FlagSet) (rest []string, err err
 	return rest[count:], nil
 }
 
-// TakeOwnFlag sets the flag of hrun's that args begin with, and returns the rest.
-func TakeOwnFlag(args []string, own *pflag.FlagSet) (rest []string, err error) {
+// takeOwnFlag sets the flag of hrun's that args begin with, and returns the rest.
+func takeOwnFlag(args []string, own *pflag.FlagSet) (rest []string, err error) {
 	name, value, joined := strings.Cut(optionName(args[0]), "=")
 	if name == "" {
 		return nil, fmt.Errorf("%q belongs to no option; put a command that has arguments in quotes", args[0])

@@ -21,8 +21,8 @@ const (
 	propChildEnv      = "mapred.child.env"
 )
 
-// Honoured are the properties that have an effect on a Streaming job.
-var Honoured = slices.Compact(slices.Sorted(slices.Values(slices.Concat(
+// honoured are the properties that have an effect on a Streaming job.
+var honoured = slices.Compact(slices.Sorted(slices.Values(slices.Concat(
 	attempt.Properties, builtin.Properties, core.Properties, format.Properties, order.Properties, shuffle.Properties,
 	[]string{
 		job.PropReducers, job.PropName, job.PropMarkSuccess,
@@ -42,7 +42,7 @@ var (
 func (j *Job) reviewProperties() {
 	p := j.Spec.Properties
 	for _, name := range slices.Sorted(maps.Keys(p)) {
-		if !slices.Contains(Honoured, name) && changesResults.MatchString(name) && !harmless.MatchString(name) {
+		if !slices.Contains(honoured, name) && changesResults.MatchString(name) && !harmless.MatchString(name) {
 			j.warn("hrun does not honour the property %s, so the result may differ from Hadoop's", name)
 		}
 	}
