@@ -29,6 +29,9 @@ type Monitor struct {
 // NewMonitor returns a Monitor for one attempt.
 func NewMonitor() *Monitor { return &Monitor{tail: tail{limit: logTail}} }
 
+// NewForwardingMonitor returns a Monitor that keeps no log, and writes all of it to w as it comes.
+func NewForwardingMonitor(w io.Writer) *Monitor { return &Monitor{forward: w} }
+
 // Fraction is how much of its input the attempt has read, from 0 to 1.
 func (m *Monitor) Fraction() float64 {
 	m.mutex.Lock()

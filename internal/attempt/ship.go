@@ -40,6 +40,15 @@ func Ship(spec *job.Spec, from, dir string) error {
 			return shipFailure(file, err)
 		}
 	}
+	if spec.Streaming {
+		// Python looks for modules beside its script's real path, which is here.
+		for _, name := range submittedNames(spec) {
+			if err := os.Symlink(filepath.Join(spec.Dir, name), filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrExist) {
+				os.RemoveAll(dir)
+				return failf(job.BadNode, "cannot link the files that were not shipped: %v", err)
+			}
+		}
+	}
 	return nil
 }
 

@@ -78,7 +78,11 @@ func (a *attempt) watch() (stop func()) {
 			idle = 0
 		}
 		if limit := a.settings.timeout; limit > 0 && idle >= limit {
-			failure := failf(job.TimedOut, "the task read, wrote and reported nothing for %v; if it needs longer, raise --task-timeout", limit)
+			setting := "--task-timeout"
+			if a.Spec.Streaming {
+				setting = "-D " + job.PropTimeout + " (milliseconds)"
+			}
+			failure := failf(job.TimedOut, "the task read, wrote and reported nothing for %v; if it needs longer, raise %s", limit, setting)
 			failure.Stderr = lastLines
 			_ = a.fail(failure)
 			return

@@ -72,19 +72,23 @@ func (w *workspace) link(dir string, paths []string) error {
 
 // borrowed lists what a task gets from the submitting directory although it was not shipped.
 func borrowed(spec *job.Spec) []string {
-	names := ProgramFiles(spec)
-	if !spec.Streaming {
-		return names
+	if spec.Streaming {
+		return append(ProgramFiles(spec), submittedNames(spec)...)
 	}
+	return ProgramFiles(spec)
+}
+
+// submittedNames lists the submitting directory, unless it is large or this node lacks it.
+func submittedNames(spec *job.Spec) []string {
 	dir, err := os.Open(spec.Dir)
 	if err != nil {
-		return names
+		return nil
 	}
 	defer dir.Close()
-	if all, _ := dir.Readdirnames(maxBorrowed + 1); len(all) <= maxBorrowed {
-		names = append(names, all...)
+	if names, _ := dir.Readdirnames(maxBorrowed + 1); len(names) <= maxBorrowed {
+		return names
 	}
-	return names
+	return nil
 }
 
 // shippedCopy returns the node's copy of a file that was shipped, alone or in a directory, or else path.
