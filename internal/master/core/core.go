@@ -26,6 +26,8 @@ const (
 	tailIdleLimit = time.Minute
 	// goodNodeWait is how long a job that all nodes have failed waits for queued ones.
 	goodNodeWait = time.Minute
+	// syncLimit is how long a job that has failed waits for finished attempts to reach the disk.
+	syncLimit = time.Minute
 	// worthSaving is how long a job's maps must have run, in all, for a kill to wait for their output.
 	worthSaving = 30 * time.Second
 )

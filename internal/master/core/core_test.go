@@ -200,6 +200,23 @@ func TestAKillSavesMapOutputThatTookLongToMake(t *testing.T) {
 	}
 }
 
+func TestAFailedJobKeepsAnAttemptThatOnlyWaitsForTheDisk(t *testing.T) {
+	for wait, kept := range map[time.Duration]bool{syncLimit - time.Second: true, syncLimit: false} {
+		s := newStage(t, Config{Nodes: 1})
+		s.join("node", 2)
+		s.add("job", 2, job.Properties{job.PropMapAttempts: "1"})
+		refs := s.on("node")
+		s.core.Report("node", &wire.Report{Freed: &refs[0]})
+		s.end(refs[1], &job.Failure{Cause: job.ProgramError, Message: "bad input"})
+		if s.pass(wait); kept {
+			s.end(refs[0], nil)
+		}
+		if status := s.ended["job"]; status.State != job.Failed || status.Resumable != kept {
+			t.Errorf("after %s the job is %q, resumable %v", wait, status.State, status.Resumable)
+		}
+	}
+}
+
 func TestANodeThatFailsEverythingAtOnceIsLeftOutAndCostsNoTask(t *testing.T) {
 	s := newStage(t, Config{Nodes: 2})
 	s.join("good", 1)

@@ -27,9 +27,11 @@ type jobState struct {
 	lastFault    string          // why the latest node was excluded
 	lastExcluded time.Duration
 
-	// Once verdict is set nothing more starts, and the job ends when saving is empty.
+	// Once verdict is set nothing more starts, and the job ends when saving is empty. Until syncBy it
+	// also waits for attempts that have done their work and only wait for the disk.
 	verdict job.State
 	reason  string
+	syncBy  time.Duration
 }
 
 // Add takes on a job under a term that no other master has had. Attempts that the journal shows running
@@ -53,7 +55,7 @@ func (c *Core) Add(tasks *Tasks, term int) {
 // Kill ends a job at once.
 func (c *Core) Kill(id string, state job.State, reason string) {
 	if j := c.job(id); j != nil {
-		j.verdict, j.reason = state, reason
+		j.verdict, j.reason, j.syncBy = state, reason, 0
 		clear(j.saving)
 	}
 }
@@ -69,14 +71,16 @@ func (c *Core) Interrupt(id, reason string) {
 
 func (c *Core) fail(j *jobState, reason string) { c.halt(j, job.Failed, reason) }
 
-// halt stops a job, but first has its map output saved for --resume.
+// halt stops a job, but first has its finished work saved for --resume.
 func (c *Core) halt(j *jobState, state job.State, reason string) {
 	if j.verdict != "" {
 		return
 	}
-	j.verdict, j.reason = state, reason
+	j.verdict, j.reason, j.syncBy = state, reason, c.uptime+syncLimit
 	for _, r := range j.sortedRuns() {
-		c.cancel(r, "the job ended")
+		if !r.freed {
+			c.cancel(r, "the job ended")
+		}
 	}
 	for _, n := range c.all {
 		c.saveHeld(j, n)
@@ -99,7 +103,8 @@ func (c *Core) conclude(j *jobState) bool {
 	case finished:
 		j.verdict = job.Succeeded
 	}
-	if j.verdict == "" || j.verdict != job.Succeeded && len(j.saving) > 0 {
+	syncing := len(j.runs) > 0 && c.uptime < j.syncBy
+	if j.verdict == "" || j.verdict != job.Succeeded && (len(j.saving) > 0 || syncing) {
 		return false
 	}
 	for _, r := range j.sortedRuns() {
