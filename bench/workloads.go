@@ -25,6 +25,7 @@ const (
 var (
 	hrunSort  = contender{name: "hrun", script: sortJob, check: sortedLines}
 	hrunCount = contender{name: "hrun", script: countJob, check: wordCounts}
+	plainCopy = contender{name: "copy and sync", script: "cat $IN >out/part; sync out/part", check: sameLines}
 	gnuSort   = contender{name: "GNU sort", needs: "sort --parallel=1 /dev/null", check: sortedLines,
 		script: "sort --parallel=$CORES -S 2G $IN >out/part"}
 )
@@ -35,7 +36,7 @@ var workloads = []workload{
 		contenders: []contender{
 			hrunSort, gnuSort, hadoop("sort", sortedLines),
 			spark("SELECT value FROM lines DISTRIBUTE BY substr(value, 1, 10) SORT BY value", sortedLines),
-			{name: "copy and sync", script: "cat $IN >out/part; sync out/part", check: sameLines},
+			plainCopy,
 		},
 		targets: []target{{elapsed, "hrun", "GNU sort", 1.0 / 5}, {memory, "hrun", "GNU sort", 0.5}},
 	}.run},
@@ -93,6 +94,9 @@ var workloads = []workload{
 			hrunSort,
 			{name: "ten times", input: tenfoldKeys, script: sortJob, check: sortedLines},
 			{name: "ten times, confined", input: tenfoldKeys, script: "ulimit -n 256; " + sortJob + " --mem 256M", check: sortedLines},
+			// These two show how the machine itself scales, once the data outgrows its page cache.
+			plainCopy,
+			{name: "copy ten times", input: tenfoldKeys, script: plainCopy.script, check: sameLines},
 		},
 		targets: tenfoldTargets,
 	}.run},
