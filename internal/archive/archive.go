@@ -41,7 +41,7 @@ func Check(file string, limit int64) error {
 	return walkChecked(file, limit, func(entry) error { return nil })
 }
 
-// Unpack makes dir and fills it with at most limit bytes. Files are read-only, and keep their execute bit.
+// Unpack makes dir and fills it with at most limit bytes. As in Hadoop, files are read-only and executable.
 func Unpack(file, dir string, limit int64) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -118,7 +118,7 @@ func create(root *os.Root, e entry) error {
 		return err
 	}
 	defer in.Close()
-	out, err := root.OpenFile(e.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400|e.mode&0o100)
+	out, err := root.OpenFile(e.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
 	if err != nil {
 		return err
 	}
