@@ -123,7 +123,7 @@ func propertyVariables(spec *job.Spec) []string {
 	limit := valueLimit(spec.Properties.Read())
 	var variables []string
 	for _, name := range slices.Sorted(maps.Keys(spec.Properties)) {
-		value := expand(spec.Properties[name], spec.Properties)
+		value := Expand(spec.Properties[name], spec.Properties)
 		if limit >= 0 {
 			value = value[:min(len(value), limit)]
 		}
@@ -141,8 +141,8 @@ func variableRune(r rune) rune {
 
 var reference = regexp.MustCompile(`\$\{[^${} ]+\}`)
 
-// expand replaces ${name} by that property, if it is set. As in Hadoop, it gives up after 20 replacements.
-func expand(value string, properties job.Properties) string {
+// Expand replaces ${name} by that property, if it is set. As in Hadoop, it gives up after 20 replacements.
+func Expand(value string, properties job.Properties) string {
 	budget := 20
 	for before := 0; before != budget && strings.Contains(value, "${"); {
 		before = budget

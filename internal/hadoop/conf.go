@@ -47,6 +47,7 @@ func (o Options) Properties() (job.Properties, error) {
 			p.Set(strings.TrimSpace(name), value)
 		}
 	}
+	expandHonoured(p)
 	return p, nil
 }
 

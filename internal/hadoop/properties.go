@@ -38,6 +38,15 @@ var (
 		`|\.list-status\.|committer|\.speculator\.|\.estimator\.|\.plugin\.|\.collector\.|^mapreduce\.(admin|jobhistory)\.`)
 )
 
+// expandHonoured fills in ${name}, as Hadoop does whenever it reads a property.
+func expandHonoured(p job.Properties) {
+	for _, name := range honoured {
+		if value, set := p[name]; set {
+			p[name] = attempt.Expand(value, p)
+		}
+	}
+}
+
 // reviewProperties warns of those that Hadoop would heed and hrun does not, and the other way round.
 func (j *Job) reviewProperties() {
 	p := j.Spec.Properties
