@@ -22,6 +22,12 @@ type item struct {
 
 func (it item) isDir() bool { return it.info != nil && it.info.IsDir() }
 
+// isChecksum tells the files that a real Hadoop leaves beside local data, and hides from its own verbs.
+func isChecksum(it item) bool {
+	matches, _ := filepath.Match(".*.crc", base(it))
+	return matches && !it.isDir()
+}
+
 func isErrno(err error) bool {
 	_, ok := errors.AsType[syscall.Errno](err)
 	return ok
@@ -91,7 +97,7 @@ func (s *shell) expand(n hadoop.Namespace, patterns []string) (items []item) {
 	for _, pattern := range patterns {
 		matches, err := s.match(n, pattern)
 		s.check(pattern, err)
-		items = append(items, matches...)
+		items = append(items, slices.DeleteFunc(matches, func(it item) bool { return it.name != pattern && isChecksum(it) })...)
 	}
 	return items
 }
@@ -105,7 +111,7 @@ func (s *shell) children(dir item) (items []item) {
 	entries, err := os.ReadDir(dir.Local)
 	s.check(dir.name, err)
 	for _, entry := range entries {
-		if it, err := s.child(dir, entry.Name()); s.check(it.name, err) && it.info != nil {
+		if it, err := s.child(dir, entry.Name()); s.check(it.name, err) && it.info != nil && !isChecksum(it) {
 			items = append(items, it)
 		}
 	}
