@@ -64,7 +64,9 @@ func (s *shell) rm(patterns []string) {
 // mayRemove stops what an unset variable makes of `-rm -r /$OUT` or `-rm -r ./$OUT`.
 func (s *shell) mayRemove(it item) error {
 	home, _ := os.UserHomeDir()
-	for _, kept := range [][2]string{{s.Dir, "the working directory"}, {home, "your home directory"}, {s.Root, "the root of HDFS"}} {
+	for _, kept := range [][2]string{
+		{s.Dir, "the working directory"}, {home, "your home directory"}, {s.Root, "the root of HDFS"}, {s.Home(), "your home in HDFS"},
+	} {
 		if kept[0] != "" && !it.link && holds(it, kept[0]) {
 			return fmt.Errorf("it is or holds %s, which hrun leaves alone; is a shell variable unset?", kept[1])
 		}
