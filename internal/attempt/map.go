@@ -3,12 +3,15 @@ package attempt
 import (
 	"cmp"
 	"context"
+	"io"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/hrun/hrun/internal/builtin"
 	"github.com/hrun/hrun/internal/command"
 	"github.com/hrun/hrun/internal/format"
+	"github.com/hrun/hrun/internal/format/sequencefile"
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/order"
 	"github.com/hrun/hrun/internal/program"
@@ -63,19 +66,53 @@ func (a *attempt) runMap(ctx context.Context) error {
 	size := float64(max(a.Split.Size(), 1))
 	defer a.monitor.follow(func() float64 { return float64(input.BytesRead()) / size })()
 
-	run := func(out record.Writer) error { return a.runChain(ctx, config.Order, splitReader{a, input}, out) }
+	classes, err := a.inputClasses()
+	if err != nil {
+		return err
+	}
+	run := func(out record.Writer) error {
+		return a.runChain(ctx, config.Order, splitReader{a, input}, classes, out)
+	}
 	if a.Spec.Reducers == 0 {
 		return a.writePart(job.MapOutputRecords, mapOutputClasses(a.Spec), run)
 	}
 	return a.writeSorted(ctx, config, run)
 }
 
+// inputClasses are those of a SequenceFile that a Streaming command reads in a binary framing. All else is text.
+func (a *attempt) inputClasses() (classes command.Classes, err error) {
+	name := strings.ToLower(a.Spec.Properties[job.PropInputFormat])
+	if !a.Spec.Streaming || !strings.Contains(name, "sequencefile") || strings.Contains(name, "astext") ||
+		mappers(a.Spec)[0].Kind != job.Command || len(a.Split.Chunks) == 0 {
+		return classes, nil
+	}
+	protocol, err := command.NewProtocol(a.Spec, program.Mapper)
+	if err != nil || !protocol.ReadsFrames() {
+		return classes, err
+	}
+	file, size, err := a.node.Open(a.Split.Chunks[0].Path)
+	if err != nil {
+		return classes, failureOf(err, job.StorageError)
+	}
+	defer file.Close()
+	header, err := sequencefile.ReadHeader(io.NewSectionReader(file, 0, size))
+	if err != nil {
+		return classes, failureOf(err, job.StorageError)
+	}
+	if classes.Key, err = protocol.ClassOf(header.Key.Name); err == nil {
+		classes.Value, err = protocol.ClassOf(header.Value.Name)
+	}
+	if err != nil {
+		return classes, failureOf(err, job.BadInput)
+	}
+	return classes, nil
+}
+
 // runChain runs all mappers at once, each reading what the one before it writes.
-func (a *attempt) runChain(ctx context.Context, order *order.Order, in record.Reader, out record.Writer) error {
+func (a *attempt) runChain(ctx context.Context, order *order.Order, in record.Reader, classes command.Classes, out record.Writer) error {
 	var earlier sync.WaitGroup
 	defer earlier.Wait()
 	chain := mappers(a.Spec)
-	var classes command.Classes
 	for i, c := range chain {
 		run, err := a.prepare(c, order)
 		if err != nil {

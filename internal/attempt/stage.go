@@ -25,7 +25,7 @@ func RunStage(ctx context.Context, d Description, s Stage, node Node, m *Monitor
 	a := newAttempt(d, node, m)
 	return a.run(ctx, func(ctx context.Context) error {
 		in, classes := &countedReader{attempt: a, in: s.In}, mapOutputClasses(a.Spec)
-		counter, run := job.MapOutputRecords, func(out record.Writer) error { return a.runChain(ctx, s.Order, in, out) }
+		counter, run := job.MapOutputRecords, func(out record.Writer) error { return a.runChain(ctx, s.Order, in, command.Classes{}, out) }
 		if s.Role != program.Mapper {
 			c := casting{a.Spec.Reducer, s.Role}
 			if s.Role == program.Combiner {

@@ -20,6 +20,7 @@ const (
 	Text  Class = iota
 	Raw         // Hadoop's BytesWritable
 	Typed       // one typed-bytes item, with its type code
+	fixed       // plus a type code: a number or a boolean, as text. Alone, a NullWritable
 )
 
 // Classes are those of a stream of records.
@@ -50,7 +51,11 @@ func (p *Protocol) appendFrames(buffer []byte, r *record.Record, classes Classes
 
 func (p *Protocol) appendFrame(buffer, data []byte, class Class) []byte {
 	var prefix []byte
-	switch {
+	switch code := byte(class - fixed); {
+	case class >= fixed && p.in == typedBytes:
+		return appendFixed(append(buffer, code), data, code)
+	case class >= fixed:
+		return appendFixed(binary.BigEndian.AppendUint32(buffer, uint32(fixedSizes[code])), data, code)
 	case p.in == typedBytes && class == Typed:
 		return append(buffer, data...)
 	case p.in == typedBytes && class == Raw:
