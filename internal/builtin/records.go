@@ -109,6 +109,9 @@ func badRecord(name string, r *record.Record, problem error) error {
 	if _, ok := errors.AsType[valueError](problem); !ok {
 		return problem
 	}
+	if errors.Is(problem, errNoValue) && bytes.ContainsRune(r.Key, '\t') {
+		problem = errors.New("all of it is the key; the number must come after the fields that are sorted or partitioned by")
+	}
 	shown := record.Record{Key: abridge(r.Key), Value: abridge(r.Value), Form: r.Form}
 	message := fmt.Sprintf("%s cannot use the record %q: %v", name, appendText(nil, &shown, "\t"), problem)
 	if len(r.Key)+len(r.Value) == 0 {

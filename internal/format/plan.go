@@ -60,6 +60,7 @@ func Plan(spec *job.Spec) (Layout, error) {
 	}
 	p.Files = len(chunks)
 	p.warnOfSettings(spec.Properties)
+	p.warnOfOrder(spec)
 	if err := p.inspectAll(); err != nil {
 		return Layout{}, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hrun/hrun/internal/format/compression"
 	"github.com/hrun/hrun/internal/job"
+	"github.com/hrun/hrun/internal/order"
 )
 
 const (
@@ -40,6 +41,15 @@ func (p *planner) warnOfSettings(properties job.Properties) {
 		p.warn("%s is ignored, as it is only for the text input format", propDelimiter)
 	case strings.Contains(delimiter, `\n`):
 		p.warn(`in %s, \n is a backslash and an n; for line ends, write it in bash as $'%s'`, propDelimiter, delimiter)
+	}
+}
+
+// warnOfOrder warns of sorting that does not suit the job or the keys of its input.
+func (p *planner) warnOfOrder(spec *job.Spec) {
+	p.Warnings = append(p.Warnings, order.Warnings(spec)...)
+	if p.kind == keyValueKind && p.separator == '\t' && len(spec.Mappers) == 0 && order.TabFieldsNeeded(spec.Properties) > 1 {
+		p.warn("keys of key-value input end at the first tab, and have no second field to sort or partition by; " +
+			"read the input as text")
 	}
 }
 
