@@ -69,6 +69,7 @@ func Plan(spec *job.Spec) (Layout, error) {
 	}
 	p.warnOfUnpacked(len(spec.Inputs))
 	p.warnOfCutRecords()
+	p.warnOfHeaders(spec.Mappers)
 	p.findClasses()
 	return p.Layout, nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func planOf(t *testing.T, p job.Properties, files map[string]string) (Layout, error) {
-	return Plan(&job.Spec{Properties: p, Inputs: []string{tree(t, files)}})
+	return Plan(&job.Spec{Properties: p, Inputs: []string{tree(t, files)}, Mappers: []job.Program{{Kind: job.Command}}})
 }
 
 func TestWhatEachMapReads(t *testing.T) {
@@ -91,6 +91,9 @@ func TestWarnings(t *testing.T) {
 		{".txt", job.Properties{propDelimiter: `\n\n`}, "a backslash and an n"},
 		{".txt", with(keyValueInput, propDelimiter, ";"), "is ignored"},
 		{".txt", with(keyValueInput, propInputSeparator, "::"), "single byte"},
+		{".txt", job.Properties{propOutputSeparator: `\t`}, "backslash included"},
+		{".txt", job.Properties{"mapreduce.fieldsel.data.field.separator": `\|`}, "backslash included"},
+		{".txt", job.Properties{propOutputSeparator: `\`}, ""},
 		{".txt", small, ""},
 		{".csv", nil, ""},
 		{".csv", with(small, job.PropHeader, "true"), ""},
@@ -130,6 +133,15 @@ func TestWarningThatSeparateInputsAreNotPacked(t *testing.T) {
 		layout, err := Plan(&job.Spec{Properties: job.Properties{job.PropMaps: "1"}, Inputs: inputs})
 		check(t, err)
 		wantWarning(t, layout, fmt.Sprint(inputs), want)
+	}
+}
+
+func TestWarningThatABuiltInTakesHeadersForData(t *testing.T) {
+	dir := tree(t, map[string]string{"a": "h\n1\n", "b": "h\n2\n"})
+	for _, mappers := range [][]job.Program{nil, {{Kind: job.Builtin, Text: "@fieldsel"}}} {
+		layout, err := Plan(&job.Spec{Properties: job.Properties{job.PropHeader: "true"}, Inputs: []string{dir}, Mappers: mappers})
+		check(t, err)
+		wantWarning(t, layout, fmt.Sprint(mappers), "each of the 2 maps gets the header")
 	}
 }
 

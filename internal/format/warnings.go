@@ -2,7 +2,9 @@ package format
 
 import (
 	"bytes"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hrun/hrun/internal/format/compression"
@@ -35,6 +37,11 @@ func recordFlagsOf(path string) string {
 func (p *planner) warnOfSettings(properties job.Properties) {
 	if separator := properties[propInputSeparator]; len(separator) > 1 && p.kind == keyValueKind {
 		p.warn("as in Hadoop, the key separator %q acts as the single byte %q", separator, []byte{p.separator})
+	}
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		if value := properties[name]; strings.HasSuffix(name, ".separator") && len(value) > 1 && value[0] == '\\' {
+			p.warn(`%s is literal text, its backslash included; leave that out, or for a tab write $'\t' in bash`, name)
+		}
 	}
 	switch delimiter := properties[propDelimiter]; {
 	case delimiter != "" && p.delimiter == nil:
@@ -89,6 +96,14 @@ func (p *planner) warnOfCutRecords() {
 			settled[flags] = true
 			p.warn("%s follows another file in one map; if its first line is a header, use --header", last.Path)
 		}
+	}
+}
+
+// warnOfHeaders warns if the copies of a header go to a mapper that cannot know them from data.
+func (p *planner) warnOfHeaders(mappers []job.Program) {
+	if p.header && len(p.Splits) > 1 && (len(mappers) == 0 || mappers[0].Kind == job.Builtin) {
+		p.warn("each of the %d maps gets the header, which a built-in mapper takes for data; "+
+			"to drop it, put --mapper 'tail -n +2' first", len(p.Splits))
 	}
 }
 
