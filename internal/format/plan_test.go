@@ -180,6 +180,8 @@ func TestWhatIsNotTextIsRefusedByName(t *testing.T) {
 	packed := written(t, with(compressing("gzip"), propOutputSeparator, "\xfe"), []entry{{Key: "\xff"}})
 	_, err := planOf(t, nil, map[string]string{packed.name: packed.data})
 	wantError(t, err, packed.name, "UTF-16")
+	_, err = planOf(t, sequenceInput, map[string]string{packed.name: packed.data})
+	wantError(t, err, packed.name, "gzip as a whole", "unpack it")
 
 	for _, text := range []string{"SEQ\tA\n", "SEQUENCE\n", "BZh9\n", "x^2\n", "PAR1\t7\n", "a\x00b\n", "\x00\n"} {
 		got, err := memoryFile{"text", text}.readBlocks(nil)

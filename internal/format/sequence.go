@@ -3,8 +3,10 @@ package format
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 
+	"github.com/hrun/hrun/internal/format/compression"
 	"github.com/hrun/hrun/internal/format/sequencefile"
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/record"
@@ -18,10 +20,14 @@ type sequenceReader struct {
 
 func readSequenceHeader(file *source) (*sequencefile.Header, error) {
 	header, err := sequencefile.ReadHeader(&section{source: file.uncounted(), end: file.size})
-	if err != nil {
-		return nil, file.bad(0, err)
+	if err == nil {
+		return header, nil
 	}
-	return header, nil
+	head, _ := file.head() // bad reports a failure
+	if codec := compression.ByContent(head); codec != nil {
+		err = fmt.Errorf("it is compressed with %s as a whole, which a SequenceFile cannot be; unpack it", codec.Name)
+	}
+	return nil, file.bad(0, err)
 }
 
 // newSequenceReader starts on a chunk. As in Hadoop, records belong to the chunk that holds the first byte of
