@@ -90,6 +90,15 @@ func TestRunDiesWithHrunsStatus(t *testing.T) {
 	}
 }
 
+func TestScriptThatRunsNoJobIsWarnedOf(t *testing.T) {
+	for source, want := range map[string]int{"": 1, "fork ? wait : exit": 1, "exit 2": 0, script(""): 0} {
+		output, _ := launch(t, "exit 0", source).CombinedOutput()
+		if strings.Count(string(output), "no job has run") != want {
+			t.Errorf("%q printed %q", source, output)
+		}
+	}
+}
+
 func TestSignalToTheScriptReachesHrun(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		cmd := launch(t, `exec perl -e '$SIG{INT} = $SIG{TERM} = sub { exit 130 }; $| = 1; print "ready\n"; sleep 1 for 1 .. 60'`,

@@ -18,6 +18,15 @@ our $HRUN;
 
 use constant { DESCRIPTION_VERSION => 1, STATUS_REFUSED => 2, STATUS_INTERRUPTED => 130 };
 
+# A script that hrun started and that ends well without a job would look like a job that has succeeded.
+my ($process, $script, $reached_run) = ($$, $0, 0);
+
+END {
+    printf STDERR "hrun: warning: %s ended without calling Hadoop::Runner's run, so no job has run; "
+        . "give a script that filters lines to --mapper\n", $script
+        if $HRUN && !$reached_run && !$? && $$ == $process;
+}
+
 # Remembers how the script was started, so that tasks can start it in the same way.
 sub new {
     my ($class) = @_;
@@ -29,12 +38,12 @@ sub new {
         hrun      => $HRUN // File::Spec->rel2abs($link, $directory),
         arguments => [@ARGV],
         directory => $directory,
-        process   => $$,
     }, $class;
 }
 
 sub submit {
     my ($self, $runner, @arguments) = @_;
+    $reached_run = 1;
     _fail(STATUS_REFUSED, '--map N, --combine or --reduce must be the last arguments, and read standard input')
         if grep { /\A--(?:map|combine|reduce)\z/ } @arguments;
     require File::Temp;
@@ -79,7 +88,7 @@ sub _check_rebuildable {
     my %fingerprints = map { $_ => Hadoop::Runner::Fingerprint->of($runner->{$_}, $self->{name}) }
         grep { defined $runner->{$_} } keys %Hadoop::Runner::METHOD_OF;
     _fail(STATUS_REFUSED, 'the first run is in a forked process, which a task cannot repeat; give each job its own script')
-        if !$self->{first_run} && $$ != $self->{process};
+        if !$self->{first_run} && $$ != $process;
     my $first = $self->{first_run} //= { fingerprints => \%fingerprints, environment => {%ENV} };
     for my $role (sort keys %fingerprints) {
         next if $fingerprints{$role} eq ($first->{fingerprints}{$role} // '');
