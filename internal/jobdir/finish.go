@@ -65,6 +65,10 @@ func (d *Dir) Tidy(status *job.Status) {
 	}
 }
 
+// CanResume says whether what the job kept at its end is still there: `hrun clean` may since have removed
+// it, or a later job taken it over.
+func (d *Dir) CanResume(status *job.Status) bool { return status.Resumable && d.Staging().Remains() }
+
 // Abort ends a job without its master.
 func (d *Dir) Abort(state job.State, reason string) *job.Status {
 	status := job.Status{Resumable: true} // If the journal cannot be read, nothing is thrown away.

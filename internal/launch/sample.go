@@ -44,7 +44,7 @@ func (p *Prepared) Sample(ctx context.Context, records int64, w io.Writer, obser
 		_, killErr := j.Kill(ctx, observer)
 		return nil, errors.Join(err, killErr)
 	}
-	if status.Resumable = false; status.State != job.Succeeded {
+	if status.State != job.Succeeded {
 		return status, err
 	}
 	parts, err := filepath.Glob(filepath.Join(spec.Output, "part-*"))

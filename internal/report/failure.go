@@ -151,7 +151,7 @@ func (o *outcome) writeNextSteps(s *Sheet) {
 		s.verbatim(Cyan, "read", "hrun logs "+task)
 		s.verbatim(Cyan, "debug", "hrun rerun "+task)
 	}
-	if o.status.Resumable {
+	if o.resumable {
 		s.Marked(Cyan, "go on", "the same command with --resume runs only what is missing")
 	}
 }

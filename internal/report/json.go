@@ -90,7 +90,7 @@ func (o *outcome) asJSON(queue launch.Queue) *Job {
 	status := o.status
 	j := &Job{
 		JobBrief: newJobBrief(o.plan, status), Counters: status.Counters.Named(), Nodes: status.Nodes, Retries: status.Retries,
-		PeakMemory: status.PeakMemory, Resumable: status.Resumable,
+		PeakMemory: status.PeakMemory, Resumable: o.resumable,
 		Warnings: append([]string{}, status.Warnings...), Advice: append([]string{}, o.advice()...), FailedTasks: []FailedTask{},
 		RunningTasks: []RunningTask{},
 	}

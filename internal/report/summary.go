@@ -26,12 +26,13 @@ type outcome struct {
 	status  *job.Status
 	history *history
 	// memory is the cluster's --mem, or zero.
-	memory  int64
-	verbose bool
+	memory    int64
+	resumable bool
+	verbose   bool
 }
 
 func newOutcome(j *launch.Job, status *job.Status, verbose bool) *outcome {
-	o := &outcome{plan: j.Plan, status: status, history: readHistory(j.Dir), verbose: verbose}
+	o := &outcome{plan: j.Plan, status: status, history: readHistory(j.Dir), resumable: j.CanResume(status), verbose: verbose}
 	if j.Cluster != nil {
 		o.memory = j.Cluster.Settings.Mem
 	}

@@ -103,7 +103,7 @@ func (a *api) job(dir *jobdir.Dir, _ url.Values) (any, error) {
 	detail, host := a.describeJob(dir, status)
 	totals := &status.Counters.Framework
 	detail.BytesRead, detail.BytesMoved, detail.BytesWritten = totals[job.BytesRead], totals[job.ReduceShuffleBytes], totals[job.BytesWritten]
-	detail.PeakMemory, detail.Resumable = status.PeakMemory, status.Resumable
+	detail.PeakMemory, detail.Resumable = status.PeakMemory, dir.CanResume(status)
 	for _, warning := range status.Warnings {
 		detail.Warnings = append(detail.Warnings, redact(warning))
 	}
