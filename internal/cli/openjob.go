@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,7 @@ func openJob(args []string) (*launch.Job, error) {
 	case err != nil:
 		return nil, launch.Wrong("%w", err)
 	case len(args) == 0:
-		return launch.OpenJob(home, "")
+		return openLatestJob(home)
 	case args[0] == "":
 		return nil, launch.Wrong("the job's id is an empty string; is a shell variable unset?")
 	}
@@ -30,6 +31,17 @@ func openJob(args []string) (*launch.Job, error) {
 		return nil, launch.Wrong("no job under %s has the id or the output %s; `hrun status --all` lists them", home, args[0])
 	}
 	return launch.OpenJob(home, id)
+}
+
+// openLatestJob passes over a directory without a plan, which is being made or was left by a full disk.
+func openLatestJob(home string) (*launch.Job, error) {
+	ids, err := jobdir.IDs(vfs.OS{}, home)
+	for _, id := range slices.Backward(ids) {
+		if _, err := jobdir.Open(vfs.OS{}, home, id); !vfs.Missing(err) {
+			return launch.OpenJob(home, id)
+		}
+	}
+	return nil, errors.Join(launch.Wrong("you have no jobs under %s", home), err)
 }
 
 // findJob takes an id, the last part of one, or an output directory, and prefers the latest job.

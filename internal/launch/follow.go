@@ -31,15 +31,8 @@ type Job struct {
 	superseded []*jobdir.Dir
 }
 
-// OpenJob returns one of the user's jobs, or the latest if id is empty.
+// OpenJob returns one of the user's jobs.
 func OpenJob(home, id string) (*Job, error) {
-	if id == "" {
-		ids, err := jobdir.IDs(vfs.OS{}, home)
-		if err != nil || len(ids) == 0 {
-			return nil, errors.Join(Wrong("you have no jobs under %s", home), err)
-		}
-		id = ids[len(ids)-1]
-	}
 	dir, err := jobdir.Open(vfs.OS{}, home, id)
 	if vfs.Missing(err) {
 		return nil, Wrong("there is no job %s under %s; `hrun status --all` lists them", id, home)
