@@ -20,7 +20,7 @@ func TestLayers(t *testing.T) {
 	for name, c := range map[string]struct{ submitter, node, explicit, want string }{
 		"the submitter's wins over the node's":   {"PATH=mine", "PATH=node OTHER=node", "", "PATH=mine"},
 		"the node keeps what is its own":         {"TMPDIR=a HOSTNAME=a", "TMPDIR=b HOSTNAME=b SGE_TASK_ID=2 JOB_ID=9", "", "TMPDIR=b HOSTNAME=b SGE_TASK_ID=2 JOB_ID=9"},
-		"the submitter's host does not travel":   {"TMPDIR=a CUDA_VISIBLE_DEVICES=0 SLURM_JOB_ID=1 SSH_AUTH_SOCK=s", "", "", ""},
+		"the submitter's host does not travel":   {"TMPDIR=a CUDA_VISIBLE_DEVICES=0 HIP_VISIBLE_DEVICES=0 SLURM_JOB_ID=1 SSH_AUTH_SOCK=s", "", "", ""},
 		"a site's settings travel":               {"SGE_ROOT=a SLURM_CONF=a", "SGE_ROOT=b", "", "SGE_ROOT=b SLURM_CONF=a"},
 		"JOB_ID is the user's outside a job":     {"JOB_ID=mine", "JOB_ID=x", "", "JOB_ID=mine"},
 		"JOB_ID of a submitting job is dropped":  {"SGE_TASK_ID=undefined JOB_ID=1", "", "", ""},

@@ -31,8 +31,9 @@ func NewClient(drop func(name string) bool) Client {
 }
 
 // hostVariable matches what describes this host, or a Grid Engine job that we run in, and would be
-// taken for the node's own if the scheduler passed it on.
-var hostVariable = regexp.MustCompile(`^(TMPDIR|TMP|HOSTNAME|XDG_RUNTIME_DIR|(CUDA|ROCR|HIP)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|` +
+// taken for the node's own if the scheduler passed it on. Package env keeps the like from tasks, and also
+// the credentials of a login, which the commands need.
+var hostVariable = regexp.MustCompile(`^(TMPDIR|TMP|HOSTNAME|XDG_RUNTIME_DIR|(CUDA|ROCR|HIP)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|ZE_AFFINITY_MASK|` +
 	`JOB_(ID|NAME|SCRIPT)|NSLOTS|NHOSTS|NQUEUES|PE|PE_HOSTFILE|QUEUE|RESTARTED|SGE_(TASK|JOB|O|STDIN|STDOUT|STDERR|CWD|HGR)_.*|SGE_BINDING)$`)
 
 // A CommandError is a command's failure, in its own words.
