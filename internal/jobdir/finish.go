@@ -75,6 +75,9 @@ func (d *Dir) Abort(state job.State, reason string) *job.Status {
 	if tasks, _, err := d.Replay(); err == nil {
 		status = tasks.Status()
 		status.Resumable, status.Attempts = len(tasks.Kept()) > 0, nil
+		for phase, p := range status.Phases { // Attempts that the journal leaves open end with the job.
+			status.Phases[phase] = job.Progress{Total: p.Total, Done: p.Done, Failed: p.Failed}
+		}
 	}
 	if last, err := d.Status(); err == nil {
 		status.Master = last.Master

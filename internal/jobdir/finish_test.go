@@ -16,6 +16,7 @@ import (
 
 	"github.com/hrun/hrun/internal/commit"
 	"github.com/hrun/hrun/internal/job"
+	"github.com/hrun/hrun/internal/journal"
 	"github.com/hrun/hrun/internal/vfs"
 	"github.com/hrun/hrun/internal/vfs/memfs"
 )
@@ -188,6 +189,20 @@ func TestCtrlCAtAnyOperationAgreesWithTheMaster(t *testing.T) {
 			t.Errorf("a killed job changed the output: %s", diff)
 		}
 	})
+}
+
+func TestAJobEndedWithoutItsMasterHasNothingRunning(t *testing.T) {
+	fsys := memfs.New()
+	check(t, vfs.EnsureDir(fsys, "/home", 0o700))
+	dir, err := Create(fsys, "/home", &job.Plan{Spec: job.Spec{ID: "job", Maps: 1, Staging: "/home/staging"}, Splits: []job.Split{{}}})
+	check(t, errors.Join(err, dir.Staging().Create()))
+	writer, term, err := journal.Open(fsys, dir.Path, 1, func(journal.Entry) {})
+	check(t, err)
+	writer.Append(&journal.Entry{Start: &journal.Start{Attempt: job.AttemptID{Term: term}, Node: "node"}})
+	check(t, writer.Close())
+	if got, want := dir.Abort(job.Failed, "lost").Phases[job.Map], (job.Progress{Total: 1}); got != want {
+		t.Errorf("the maps are %+v, want %+v", got, want)
+	}
 }
 
 func TestFilesThatShowThirtySecondsLateAreWaitedFor(t *testing.T) {
