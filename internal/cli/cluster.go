@@ -87,7 +87,7 @@ func newClusterListCommand() *cobra.Command {
 			return errors.Join(err, clusters.Write(os.Stdout, asJSON))
 		},
 	}
-	command.Flags().BoolVar(&all, "all", false, "also list those that have ended")
+	command.Flags().BoolVarP(&all, "all", "a", false, "also list those that have ended")
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return command
 }

@@ -66,7 +66,7 @@ func (c *clusterFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Queue, "queue", "", "the `QUEUE` or partition")
 	flags.StringVar(&s.PE, "pe", "", "Grid Engine's parallel environment, by `NAME`")
 	flags.StringArrayVar(&s.SchedulerArgs, "scheduler-arg", nil, "pass `ARG` to qsub or sbatch")
-	flags.StringVar(&s.Master, "master", "", "`here` runs the master in this process, for nodes that do not see the input or output")
+	flags.StringVar(&s.Master, "master", "", "run the master `here`, in this process, for nodes that do not see the input or output")
 	flags.StringVar(&c.profile, "profile", "", "use the settings of the profile `NAME`")
 }
 

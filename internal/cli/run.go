@@ -42,7 +42,7 @@ func newRunCommand(options Options) *cobra.Command {
 	o.engine.addTo(flags)
 	o.report.AddFlags(flags)
 	flags.StringVar(&o.cluster.given.Jobtracker, "jobtracker", "", "use the running cluster at `HOST:PORT`, or with that id")
-	flags.StringVar(&o.cluster.given.Shuffle, "shuffle", "", "`shared` keeps map output on the shared filesystem, for diskless nodes")
+	flags.StringVar(&o.cluster.given.Shuffle, "shuffle", "", "keep map output on the `shared` filesystem, for diskless nodes")
 	flags.Var(parsedBy(&o.resume, parseResume), "resume", "reuse an earlier job's finished tasks; =`keep` even if its programs changed")
 	flags.Lookup("resume").NoOptDefVal = string(launch.Unchanged)
 	flags.BoolVar(&o.detach, "detach", false, "return once the job is submitted")
