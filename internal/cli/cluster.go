@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hrun/hrun/internal/cluster"
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/launch"
 	"github.com/hrun/hrun/internal/report"
@@ -60,7 +58,7 @@ func newClusterStartCommand() *cobra.Command {
 				return err
 			}
 			if options.JSON {
-				return json.NewEncoder(os.Stdout).Encode(map[string]string{"cluster": c.ID, "master": master.Name, "file": c.Handle})
+				return report.WriteJSON(os.Stdout, map[string]string{"cluster": c.ID, "master": master.Name, "file": c.Handle})
 			}
 			_, err = fmt.Println(master.Name)
 			return err
@@ -79,9 +77,9 @@ func newClusterListCommand() *cobra.Command {
 		Short: "List your running clusters",
 		Args:  expect(cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error {
-			home, err := cluster.HomePath()
+			home, err := homePath()
 			if err != nil {
-				return launch.Wrong("%w", err)
+				return err
 			}
 			clusters, err := report.ListClusters(command.Context(), home, all)
 			return errors.Join(err, clusters.Write(os.Stdout, asJSON))
@@ -98,9 +96,9 @@ func newClusterStopCommand() *cobra.Command {
 		Short: "Stop a cluster, given its id, file or master's host:port; its jobs are killed",
 		Args:  expect(cobra.ExactArgs(1)),
 		RunE: func(command *cobra.Command, args []string) error {
-			home, err := cluster.HomePath()
+			home, err := homePath()
 			if err != nil {
-				return launch.Wrong("%w", err)
+				return err
 			}
 			c, err := launch.FindCluster(home, args[0])
 			if err != nil {

@@ -15,12 +15,21 @@ import (
 	"github.com/hrun/hrun/internal/vfs"
 )
 
+// homePath is HRUN_HOME. Having none is a wrong request.
+func homePath() (string, error) {
+	home, err := cluster.HomePath()
+	if err != nil {
+		return "", launch.Wrong("%w", err)
+	}
+	return home, nil
+}
+
 // openJob returns the job that the first argument names, or the latest.
 func openJob(args []string) (*launch.Job, error) {
-	home, err := cluster.HomePath()
+	home, err := homePath()
 	switch {
 	case err != nil:
-		return nil, launch.Wrong("%w", err)
+		return nil, err
 	case len(args) == 0:
 		return openLatestJob(home)
 	case args[0] == "":

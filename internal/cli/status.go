@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hrun/hrun/internal/cluster"
 	"github.com/hrun/hrun/internal/launch"
 	"github.com/hrun/hrun/internal/report"
 )
@@ -32,9 +31,9 @@ func newStatusCommand() *cobra.Command {
 			if len(args) > 0 {
 				return launch.Wrong("--all lists every job; leave out it or %s", args[0])
 			}
-			home, err := cluster.HomePath()
+			home, err := homePath()
 			if err != nil {
-				return launch.Wrong("%w", err)
+				return err
 			}
 			jobs, err := report.ListJobs(command.Context(), home)
 			return errors.Join(err, jobs.Write(os.Stdout, options.JSON))

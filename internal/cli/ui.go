@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hrun/hrun/internal/cluster"
 	"github.com/hrun/hrun/internal/launch"
 	"github.com/hrun/hrun/internal/ui"
 )
@@ -47,9 +46,9 @@ func newUICommand() *cobra.Command {
 // serveDashboard starts the dashboard, prints its address on w and says how to reach it. Until ctx is done,
 // stop lets an open page have a last look.
 func serveDashboard(ctx context.Context, w io.Writer, port int, jobID string) (stop func(), err error) {
-	home, err := cluster.HomePath()
+	home, err := homePath()
 	if err != nil {
-		return nil, launch.Wrong("%w", err)
+		return nil, err
 	}
 	server, err := ui.Start(home, port)
 	if err != nil {
