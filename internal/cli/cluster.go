@@ -66,7 +66,7 @@ func newClusterStartCommand() *cobra.Command {
 	}
 	flags.addTo(command.Flags())
 	options.AddFlags(command.Flags())
-	command.Flags().StringVar(&name, "name", "hrun", "the `NAME` of the file NAME.c<id>, whose deletion stops the cluster")
+	command.Flags().StringVar(&name, "name", job.DefaultName, "the `NAME` of the file NAME.c<id>, whose deletion stops the cluster")
 	return command
 }
 

@@ -11,6 +11,9 @@ import (
 	"time"
 )
 
+// DefaultMem is a slot's share where neither the user nor the scheduler has named one.
+const DefaultMem = 512 << 20
+
 // SiteFile holds the administrator's settings.
 const SiteFile = "/etc/hrun/config.toml"
 

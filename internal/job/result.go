@@ -62,6 +62,11 @@ const (
 	Cancelled   Cause = "cancelled"
 )
 
+// OwnFault says whether the cause lies with the task, its input or its output, and not with a node.
+func (c Cause) OwnFault() bool {
+	return c == ProgramError || c == TimedOut || c == OutOfMemory || c == StorageError || c == BadInput
+}
+
 // A Failure is an error with its Cause.
 type Failure struct {
 	Cause   Cause

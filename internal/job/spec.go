@@ -9,6 +9,9 @@ const (
 	MaxCounters = 10_000
 )
 
+// DefaultName is that of a job or a cluster which the user has not named.
+const DefaultName = "hrun"
+
 // A Spec is everything about a job but its splits. Every front end produces one.
 type Spec struct {
 	ID   string

@@ -149,7 +149,7 @@ func (p *Prepared) complete() (err error) {
 	if len(spec.Mappers) > 0 && spec.Reducer.Kind == job.Absent && !spec.Streaming && !needsSorting(properties) {
 		reducers = 0
 	}
-	spec.Name = read.String(job.PropName, cmp.Or(spec.Name, "hrun"))
+	spec.Name = read.String(job.PropName, cmp.Or(spec.Name, job.DefaultName))
 	if reducers = read.Int(job.PropReducers, reducers, 0); reducers > job.MaxReducers {
 		return fmt.Errorf("%d reducers are past the limit of %d", reducers, job.MaxReducers)
 	}

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -18,11 +19,7 @@ import (
 	"github.com/hrun/hrun/scheduler"
 )
 
-const (
-	// defaultMemory is a slot's share where neither the user nor the scheduler has named one.
-	defaultMemory = 512 << 20
-	leastMemory   = 32 << 20
-)
+const leastMemory = 32 << 20
 
 func number(variable string) int {
 	n, _ := strconv.Atoi(os.Getenv(variable))
@@ -99,10 +96,7 @@ func visibleDevices(ticket *cluster.Ticket) []string {
 
 // grantedMemory is a slot's share of the tightest limit in force.
 func grantedMemory(ticket *cluster.Ticket, slots int) int64 {
-	memory := ticket.Settings.Mem
-	if memory == 0 {
-		memory = defaultMemory
-	}
+	memory := cmp.Or(ticket.Settings.Mem, config.DefaultMem)
 	var space unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_AS, &space) == nil && space.Cur < math.MaxInt64 {
 		memory = min(memory, (int64(space.Cur)-batch.RuntimeAddressSpace)/int64(slots))

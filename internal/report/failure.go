@@ -75,7 +75,7 @@ func quote(stderr string) []string {
 // kind. If so, the last may be a mere echo: a lock or half a file that the first left behind.
 func (h *history) firstCause(last failedAttempt) (first failedAttempt, differs bool) {
 	for _, earlier := range h.failures[last.id.Task] {
-		if !slices.Contains(ownFaults, earlier.failure.Cause) {
+		if !earlier.failure.Cause.OwnFault() {
 			continue
 		}
 		if gist(earlier.failure) != gist(last.failure) {
@@ -86,10 +86,7 @@ func (h *history) firstCause(last failedAttempt) (first failedAttempt, differs b
 	return last, false
 }
 
-var (
-	ownFaults = []job.Cause{job.ProgramError, job.TimedOut, job.OutOfMemory, job.StorageError, job.BadInput}
-	numbered  = regexp.MustCompile(`\S*[0-9]\S*`)
-)
+var numbered = regexp.MustCompile(`\S*[0-9]\S*`)
 
 // gist is a failure without the times, process ids and paths that differ from one attempt to the next.
 func gist(failure job.Failure) string {

@@ -115,7 +115,7 @@ func when(t time.Time) string { return t.Local().Format("Jan 02 15:04") }
 
 // ownName is empty for what the user has not named.
 func ownName(name string) string {
-	if name == "hrun" {
+	if name == job.DefaultName {
 		return ""
 	}
 	return clip(name, 40)

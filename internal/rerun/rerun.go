@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/hrun/hrun/internal/attempt"
+	"github.com/hrun/hrun/internal/config"
 	"github.com/hrun/hrun/internal/format"
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/jobdir"
@@ -21,9 +22,6 @@ import (
 	"github.com/hrun/hrun/internal/shuffle"
 	"github.com/hrun/hrun/internal/worker"
 )
-
-// defaultMemory serves a job that was given no --mem.
-const defaultMemory = 512 << 20
 
 // Streams take what a task makes.
 type Streams struct {
@@ -100,9 +98,9 @@ func (s *stage) readJournal() error {
 
 func (s *stage) prepare(ctx context.Context) (err error) {
 	spec := &s.job.Spec
-	s.shared = attempt.Description{Spec: spec, Memory: defaultMemory}
+	s.shared = attempt.Description{Spec: spec, Memory: config.DefaultMem}
 	if s.job.Cluster != nil {
-		s.shared.Memory = cmp.Or(s.job.Cluster.Settings.Mem, defaultMemory)
+		s.shared.Memory = cmp.Or(s.job.Cluster.Settings.Mem, config.DefaultMem)
 	}
 	if len(spec.Files) > 0 {
 		if err := s.ship(); err != nil {

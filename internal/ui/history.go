@@ -127,21 +127,13 @@ func (a *attempt) finish(end *journal.End) {
 		a.outcome = kept
 	case end.Won:
 		a.outcome = succeeded
-	case a.failure == nil:
+	case a.failure == nil || a.failure.Cause == job.Cancelled:
 		a.outcome = cancelled
+	case a.failure.Cause.OwnFault():
+		a.outcome = failed
 	default:
-		a.outcome = outcomeOf(a.failure.Cause)
+		a.outcome = lost
 	}
-}
-
-func outcomeOf(cause job.Cause) outcome {
-	switch cause {
-	case job.Cancelled:
-		return cancelled
-	case job.BadNode, job.NodeLost, job.Expired, job.Unreachable, job.Corrupt:
-		return lost
-	}
-	return failed
 }
 
 // settled returns an attempt's outcome and end. One that the journal leaves open ended with its job.

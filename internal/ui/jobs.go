@@ -141,7 +141,7 @@ func counters(all *job.Counters) []section {
 
 // title is the job's name or, if it was given none, that of its output.
 func title(spec *job.Spec) string {
-	if spec.Name == "hrun" {
+	if spec.Name == job.DefaultName {
 		return filepath.Base(spec.Output)
 	}
 	return spec.Name
