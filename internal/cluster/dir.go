@@ -24,7 +24,6 @@ type Ticket struct {
 	// Protocol is the wire.Version of Program.
 	Protocol int
 
-	// Settings.Scheduler is empty for a local run, whose only worker is in the launcher.
 	Settings   config.Settings
 	CPUs, GPUs int
 	// Environ is the launcher's, for jobs that come with -jt.
@@ -48,9 +47,16 @@ type Launcher struct {
 // Kept says whether the cluster outlives its jobs.
 func (t *Ticket) Kept() bool { return t.Settings.Wait > 0 }
 
+// LocalRun says that no back end starts nodes, as the only worker is in the launcher. That is not
+// `--scheduler local`, whose nodes are processes of their own.
+func (t *Ticket) LocalRun() bool { return t.Settings.Scheduler == "" }
+
+// OnThisMachine says whether all nodes run where the cluster was started.
+func (t *Ticket) OnThisMachine() bool { return t.LocalRun() || t.Settings.Scheduler == "local" }
+
 // Binding is where the cluster's processes listen.
 func (t *Ticket) Binding() wire.Binding {
-	if t.Settings.Scheduler == "" || t.Settings.Scheduler == "local" {
+	if t.OnThisMachine() {
 		return wire.Binding{Interface: wire.Loopback}
 	}
 	return wire.Binding{Interface: t.Settings.Interface, FirstPort: t.Settings.Ports.First, LastPort: t.Settings.Ports.Last}
@@ -69,9 +75,12 @@ const (
 	stopRecord = "stop"
 )
 
-// Locate names a cluster's directory, which need not exist.
+// Path names a cluster's directory.
+func Path(home, id string) string { return filepath.Join(home, "clusters", id) }
+
+// Locate returns a ticket's directory, which need not exist.
 func Locate(fsys vfs.FS, ticket *Ticket) *Dir {
-	return &Dir{FS: fsys, Path: filepath.Join(ticket.Home, "clusters", ticket.ID), Ticket: ticket}
+	return &Dir{FS: fsys, Path: Path(ticket.Home, ticket.ID), Ticket: ticket}
 }
 
 // Create makes the directory.
@@ -86,7 +95,7 @@ func (d *Dir) Create() error {
 
 // Open reads a cluster's ticket.
 func Open(fsys vfs.FS, home, id string) (*Dir, error) {
-	path := filepath.Join(home, "clusters", id)
+	path := Path(home, id)
 	ticket, err := vfs.Load[Ticket](fsys, filepath.Join(path, ticketFile))
 	if err != nil {
 		return nil, err

@@ -50,6 +50,9 @@ func MakeHome(home string) error {
 	return nil
 }
 
+// BinariesPath names the directory that has a directory for each version of a program.
+func BinariesPath(home string) string { return filepath.Join(home, "bin") }
+
 // BinaryPath names the copy of a program that nodes run. The original may be on a disk that they do not
 // see, and may be rebuilt or deleted while they wait in the queue.
 func BinaryPath(home, program string) (string, error) {
@@ -58,7 +61,7 @@ func BinaryPath(home, program string) (string, error) {
 		return "", err
 	}
 	version := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", program, info.Size(), info.ModTime().UnixNano()))
-	return filepath.Join(home, "bin", fmt.Sprintf("%x", version[:8]), filepath.Base(program)), nil
+	return filepath.Join(BinariesPath(home), fmt.Sprintf("%x", version[:8]), filepath.Base(program)), nil
 }
 
 // InstallBinary makes that copy, once per version.

@@ -76,9 +76,9 @@ func Prune(ctx context.Context, home string, age time.Duration) error {
 			inUse[filepath.Dir(c.Program)] = true
 		}
 	}
-	binaries, _ := vfs.Names(vfs.OS{}, filepath.Join(home, "bin"))
+	binaries, _ := vfs.Names(vfs.OS{}, cluster.BinariesPath(home))
 	for _, name := range binaries {
-		if path := filepath.Join(home, "bin", name); old(path) && !inUse[path] {
+		if path := filepath.Join(cluster.BinariesPath(home), name); old(path) && !inUse[path] {
 			errs = append(errs, os.RemoveAll(path))
 		}
 	}

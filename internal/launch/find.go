@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -39,7 +38,7 @@ func FindCluster(home, name string) (*Cluster, error) {
 	}
 	var found *Cluster
 	for _, id := range ids {
-		dir := &cluster.Dir{FS: vfs.OS{}, Path: filepath.Join(home, "clusters", id)}
+		dir := &cluster.Dir{FS: vfs.OS{}, Path: cluster.Path(home, id)}
 		if !slices.ContainsFunc(dir.Masters(), func(m *cluster.Master) bool { return m.Name == name || slices.Contains(m.Addrs, name) }) {
 			continue
 		}

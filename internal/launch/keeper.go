@@ -106,7 +106,7 @@ func (k *keeper) keep(ctx context.Context, status func() *job.Status) error {
 			if time.Since(k.beatSince) > silentMaster && k.Dead(ctx) {
 				err = errors.New("the process in which the job's master ran has ended")
 			}
-		case k.Settings.Scheduler != "" && time.Now().After(k.nextQuery):
+		case !k.LocalRun() && time.Now().After(k.nextQuery):
 			err = k.inspect(ctx, status())
 		}
 		if err != nil {

@@ -50,7 +50,7 @@ func grantedSlots(ticket *cluster.Ticket, devices int) int {
 			slots = min(slots, devices/ticket.GPUs)
 		}
 	}
-	if local := settings.Scheduler == "" || settings.Scheduler == "local"; local && settings.MaxLocalSlots > 0 {
+	if ticket.OnThisMachine() && settings.MaxLocalSlots > 0 {
 		slots = min(slots, settings.MaxLocalSlots/max(settings.Cluster, 1))
 	}
 	return max(slots, 1)

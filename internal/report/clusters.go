@@ -41,7 +41,7 @@ func ListClusters(ctx context.Context, home string, ended bool) (*Clusters, erro
 		if err != nil && !vfs.Missing(err) {
 			errs = append(errs, err)
 		}
-		if err != nil || c.Settings.Scheduler == "" {
+		if err != nil || c.LocalRun() {
 			continue
 		}
 		if dead := c.Buried(ctx); ended || !dead {

@@ -62,7 +62,7 @@ func (a *api) clusters(r *http.Request) (any, error) {
 	var live, past []*cluster.Dir
 	for _, id := range ids {
 		dir, err := cluster.Open(vfs.OS{}, a.home, id)
-		if err != nil || dir.Settings.Scheduler == "" {
+		if err != nil || dir.LocalRun() {
 			continue // It is being made or removed.
 		}
 		if _, stopped := dir.Stopped(); stopped {
