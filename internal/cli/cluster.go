@@ -104,7 +104,7 @@ func newClusterStopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.StopJobs(command.Context(), report.New(os.Stdout, os.Stderr, report.Options{}))
+			return c.Kill(command.Context(), report.New(os.Stdout, os.Stderr, report.Options{}))
 		},
 	}
 }

@@ -273,8 +273,8 @@ func (c *Cluster) Shutdown(ctx context.Context, reason string) error {
 	return backEnd.Cancel(ctx, submissions)
 }
 
-// StopJobs kills the cluster's jobs and then stops it.
-func (c *Cluster) StopJobs(ctx context.Context, observer Observer) error {
+// Kill kills the cluster's jobs and then stops it.
+func (c *Cluster) Kill(ctx context.Context, observer Observer) error {
 	const reason = "`hrun cluster stop` was run"
 	inbox, err := c.Inbox()
 	errs := []error{err}

@@ -130,6 +130,16 @@ func pollInterval(started time.Time) time.Duration {
 	return min(max(time.Since(started)/10, 10*time.Millisecond), time.Second)
 }
 
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
 // stream passes on what the master says of the job, from one master to the next.
 func (j *Job) stream(ctx context.Context, statuses chan<- *job.Status) {
 	for started := time.Now(); ; {

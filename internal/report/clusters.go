@@ -44,7 +44,7 @@ func ListClusters(ctx context.Context, home string, ended bool) (*Clusters, erro
 		if err != nil || c.LocalRun() {
 			continue
 		}
-		if dead := c.Buried(ctx); ended || !dead {
+		if dead := c.BuryIfDead(ctx); ended || !dead {
 			list.Clusters = append(list.Clusters, describeCluster(c, dead))
 		}
 	}
