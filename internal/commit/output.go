@@ -34,7 +34,7 @@ func CheckOutput(fsys vfs.FS, output string, overwrite bool) error {
 	if err != nil || len(entries) == 0 {
 		return err
 	}
-	mark := Mark(fsys, output)
+	mark := findMark(fsys, output)
 	switch {
 	case mark == nil:
 		return taken("the output %s already holds %s and is not an earlier job's output; choose a new directory", output, entries[0].Name())
@@ -46,8 +46,8 @@ func CheckOutput(fsys vfs.FS, output string, overwrite bool) error {
 	return findAddition(fsys, output, mark)
 }
 
-// Mark returns the file that shows a directory to be a job's output, or nil.
-func Mark(fsys vfs.FS, output string) fs.FileInfo {
+// findMark returns the file that shows a directory to be a job's output, or nil.
+func findMark(fsys vfs.FS, output string) fs.FileInfo {
 	for _, name := range []string{successMark, failedMark} {
 		if info, err := fsys.Lstat(filepath.Join(output, name)); err == nil {
 			return info

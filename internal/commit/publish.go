@@ -34,15 +34,15 @@ func (s Staging) Publish(outcome *Outcome) error {
 		}
 	}
 	if err := s.replaceOutput(result); err != nil {
-		if published, _ := s.Published(); !published {
+		if published, _ := s.isPublished(); !published {
 			return err
 		}
 	}
 	return s.FS.Sync(filepath.Dir(s.Spec.Output))
 }
 
-// Published says whether the result has become the output.
-func (s Staging) Published() (bool, error) {
+// isPublished says whether the result has become the output.
+func (s Staging) isPublished() (bool, error) {
 	entries, err := s.FS.ReadDir(s.own("checked"))
 	if vfs.Missing(err) {
 		return false, nil
@@ -207,7 +207,7 @@ func (s Staging) setAsideOutput() error {
 // PutBack returns an earlier output that was set aside for a result which then could not be published.
 func (s Staging) PutBack() error {
 	replaced := s.own("replaced")
-	if published, err := s.Published(); published || Mark(s.FS, replaced) == nil {
+	if published, err := s.isPublished(); published || findMark(s.FS, replaced) == nil {
 		return err
 	}
 	if err := errors.Join(s.FS.RemoveAll(filepath.Join(replaced, ".hrun")), rename(s.FS, replaced, s.Spec.Output)); err != nil {

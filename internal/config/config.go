@@ -14,8 +14,8 @@ import (
 // DefaultMem is a slot's share where neither the user nor the scheduler has named one.
 const DefaultMem = 512 << 20
 
-// SiteFile holds the administrator's settings.
-const SiteFile = "/etc/hrun/config.toml"
+// siteFile holds the administrator's settings.
+const siteFile = "/etc/hrun/config.toml"
 
 // Settings are the defaults for flags. A zero value is not set.
 type Settings struct {
@@ -46,7 +46,7 @@ type PortRange struct{ First, Last int }
 // Load reads the site's file, the user's, the profile in both, and the HRUN_ variables, of which later
 // ones win. If profile is empty, HRUN_PROFILE names it.
 func Load(profile string) (Settings, error) {
-	return load(SiteFile, UserFile(os.Getenv), profile, os.Getenv)
+	return load(siteFile, UserFile(os.Getenv), profile, os.Getenv)
 }
 
 // UserFile is where the user's settings are, or "" for a user without a home.

@@ -25,7 +25,7 @@ func (m *Master) keepHouse(ctx context.Context) error {
 	beat := &cluster.Beat{}
 	for due := true; ; {
 		if m.deposed() {
-			return ErrDeposed
+			return errDeposed
 		}
 		m.readInbox()
 		if reason, stop := m.reasonToStop(watchHandle); stop {

@@ -15,8 +15,8 @@ import (
 	"github.com/hrun/hrun/internal/wire"
 )
 
-// ErrDeposed means that another node has claimed a later epoch.
-var ErrDeposed = errors.New("another node has taken over as master")
+// errDeposed means that another node has claimed a later epoch.
+var errDeposed = errors.New("another node has taken over as master")
 
 // A Master hands out the tasks of all jobs in a cluster's inbox.
 type Master struct {

@@ -89,7 +89,7 @@ func (o *outcome) adviseOnStraggler() string {
 	if s == nil {
 		return ""
 	}
-	text := fmt.Sprintf("map-%d kept %s idle for %s", s.index, s.idle, Span(s.alone))
+	text := fmt.Sprintf("map-%d kept %s idle for %s", s.index, s.idle, span(s.alone))
 	switch {
 	case format.IsNLine(o.plan.Spec.Properties) && s.index == 0:
 		return text + "; cut the work of its line into several"

@@ -93,7 +93,7 @@ func (p *progress) pace() (parts []string) {
 	}
 	left := (1-p.moved.fraction)/gained*p.moved.time.Sub(p.first.time).Seconds() - p.now.Sub(p.moved.time).Seconds()
 	if left >= 1 && left < (365*24*time.Hour).Seconds() {
-		parts = append(parts, fmt.Sprintf("about %s of %s left", Span(time.Duration(left)*time.Second), p.first.phase))
+		parts = append(parts, fmt.Sprintf("about %s of %s left", span(time.Duration(left)*time.Second), p.first.phase))
 	}
 	return parts
 }
@@ -158,7 +158,7 @@ func (p *progress) write(s *Sheet, attempts int) {
 
 // since is in whole seconds, which keep a display calm.
 func (p *progress) since(start time.Time) string {
-	return Span(max(p.now.Sub(start).Truncate(time.Second), time.Second))
+	return span(max(p.now.Sub(start).Truncate(time.Second), time.Second))
 }
 
 // bar gives way to the figures beside it in a narrow window.

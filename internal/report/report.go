@@ -183,10 +183,10 @@ func (r *Reporter) Explain(plan *job.Plan, status *job.Status) {
 func (r *Reporter) FinishTask(task job.TaskID, result job.Result, took time.Duration) {
 	sheet := NewSheet(r.stderr)
 	if failure := result.Failure; failure != nil {
-		sheet.Heading(fmt.Sprintf("hrun: %s ", task), Red, "failed", " after "+Span(took))
+		sheet.Heading(fmt.Sprintf("hrun: %s ", task), Red, "failed", " after "+span(took))
 		sheet.Row("cause", "%s: %s", failure.Cause, failure.Message)
 	} else {
-		sheet.Heading(fmt.Sprintf("hrun: %s ", task), Green, "succeeded", " in "+Span(took)+"; nothing was published")
+		sheet.Heading(fmt.Sprintf("hrun: %s ", task), Green, "succeeded", " in "+span(took)+"; nothing was published")
 		(&outcome{status: &job.Status{Counters: result.Counters}}).writeCounters(sheet)
 	}
 	fmt.Fprint(r.stderr, sheet)

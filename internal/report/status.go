@@ -105,7 +105,7 @@ func (list *Jobs) Write(w io.Writer, asJSON bool) error {
 		}
 		rows = append(rows, []string{
 			j.Job, string(j.State), doneOf(j.Map.Done+j.Reduce.Done, j.Map.Total+j.Reduce.Total),
-			when(j.Submitted), Span(ended.Sub(j.Submitted)), ownName(j.Name), nearby(j.Output),
+			when(j.Submitted), span(ended.Sub(j.Submitted)), ownName(j.Name), nearby(j.Output),
 		})
 	}
 	return writeTable(w, rows)

@@ -46,7 +46,7 @@ var stateColours = map[job.State]Colour{job.Running: Cyan, job.Succeeded: Green,
 
 // write says how a job ended.
 func (o *outcome) write(s *Sheet, prefix string) {
-	status, took := o.status, Span(o.status.Ended.Sub(o.plan.Submitted))
+	status, took := o.status, span(o.status.Ended.Sub(o.plan.Submitted))
 	after := " after " + took
 	if status.State == job.Succeeded {
 		after = " in " + took
@@ -79,7 +79,7 @@ func (o *outcome) writeReason(s *Sheet) {
 func (o *outcome) writeSummary(s *Sheet) {
 	spec, n := &o.plan.Spec, &o.status.Counters.Framework
 	if wait := o.history.phases[job.Map].began.Sub(o.plan.Submitted); wait >= notableWait {
-		s.Row("waited", "%s for the first task to start", Span(wait))
+		s.Row("waited", "%s for the first task to start", span(wait))
 	}
 	if spec.Reducers == 0 {
 		s.Row("map", "%s: %s", o.effort(job.Map), flow(n[job.MapInputRecords], n[job.BytesRead], n[job.MapOutputRecords], n[job.BytesWritten]))
@@ -109,7 +109,7 @@ func (o *outcome) effort(phase job.Phase) string {
 		text += fmt.Sprintf(" (%s resumed)", humanize.Comma(int64(reused)))
 	}
 	if !h.began.IsZero() {
-		text += " in " + Span(h.ended.Sub(h.began))
+		text += " in " + span(h.ended.Sub(h.began))
 	}
 	return text
 }

@@ -66,8 +66,8 @@ func Count[N int | int64](n N, noun string) string {
 // Size writes a number of bytes.
 func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
-// Span writes a duration no more exactly than a reader cares for.
-func Span(d time.Duration) string {
+// span writes a duration no more exactly than a reader cares for.
+func span(d time.Duration) string {
 	switch seconds := int(max(d, 0).Round(time.Second).Seconds()); {
 	case d < time.Second:
 		return fmt.Sprintf("%dms", max(d, 0).Milliseconds())

@@ -20,7 +20,7 @@ import (
 
 // gather fills in a reducer's input. It takes the map output that the job kept for --resume, and makes the
 // rest again. Of each map, only the reducer's share stays on disk.
-func (s *stage) gather(ctx context.Context, d *attempt.Description) (*shuffle.Gatherer, error) {
+func (s *standIn) gather(ctx context.Context, d *attempt.Description) (*shuffle.Gatherer, error) {
 	maps, err := s.finishedMaps(d.ID.Task)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (s *stage) gather(ctx context.Context, d *attempt.Description) (*shuffle.Ga
 }
 
 // finishedMaps returns the attempts whose output the job's reducers read.
-func (s *stage) finishedMaps(reducer job.TaskID) ([]*journal.End, error) {
+func (s *standIn) finishedMaps(reducer job.TaskID) ([]*journal.End, error) {
 	var maps []*journal.End
 	for index := range s.job.Spec.Maps {
 		task := job.TaskID{Phase: job.Map, Index: index}
@@ -63,7 +63,7 @@ func (s *stage) finishedMaps(reducer job.TaskID) ([]*journal.End, error) {
 	return maps, nil
 }
 
-func (s *stage) remake(ctx context.Context, input *shuffle.Gatherer, maps []*journal.End) error {
+func (s *standIn) remake(ctx context.Context, input *shuffle.Gatherer, maps []*journal.End) error {
 	if len(maps) == 0 {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (s *stage) remake(ctx context.Context, input *shuffle.Gatherer, maps []*jou
 }
 
 // slots heeds the site's cap, since this is often a login host.
-func (s *stage) slots() int {
+func (s *standIn) slots() int {
 	slots := max(runtime.GOMAXPROCS(0)/max(s.job.Spec.CPUs, 1), 1)
 	if c := s.job.Cluster; c != nil && c.Settings.MaxLocalSlots > 0 {
 		return min(slots, c.Settings.MaxLocalSlots)

@@ -16,7 +16,7 @@ import (
 )
 
 // printPart prints the part file as text, and names the side files.
-func (s *stage) printPart(d attempt.Description) error {
+func (s *standIn) printPart(d attempt.Description) error {
 	entries, err := os.ReadDir(d.OutputDir)
 	var sideFiles []string
 	for _, entry := range entries {
@@ -33,7 +33,7 @@ func (s *stage) printPart(d attempt.Description) error {
 }
 
 // printMapOutput prints what the reducers would get, one after the other.
-func (s *stage) printMapOutput(d attempt.Description) error {
+func (s *standIn) printMapOutput(d attempt.Description) error {
 	lines, err := format.NewOutput(&job.Spec{Streaming: d.Spec.Streaming}, s.Output)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (s *stage) printMapOutput(d attempt.Description) error {
 	return cmp.Or(err, lines.Close())
 }
 
-func (s *stage) printPartition(lines record.Writer, file shuffle.MapFile, partition int) error {
+func (s *standIn) printPartition(lines record.Writer, file shuffle.MapFile, partition int) error {
 	selection := shuffle.Select(s.shuffle, partition, nil)
 	share := shuffle.NewGatherer(s.shuffle, selection)
 	defer share.Close()

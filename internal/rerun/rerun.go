@@ -30,8 +30,8 @@ type Streams struct {
 	Note func(message string)
 }
 
-// A stage is this machine, set up as one of the job's nodes.
-type stage struct {
+// A standIn is this machine, set up as one of the job's nodes.
+type standIn struct {
 	Streams
 	job     *launch.Job
 	scratch string
@@ -55,7 +55,7 @@ func Run(ctx context.Context, j *launch.Job, task job.TaskID, streams Streams) (
 		return job.Result{}, err
 	}
 	defer processes.Close()
-	s := &stage{Streams: streams, job: j, scratch: scratch, node: attempt.Node{Open: format.OpenLocal, Processes: processes}}
+	s := &standIn{Streams: streams, job: j, scratch: scratch, node: attempt.Node{Open: format.OpenLocal, Processes: processes}}
 	if err := errors.Join(j.LoadSplits(), s.readJournal(), s.prepare(ctx)); err != nil {
 		return job.Result{}, err
 	}
@@ -83,7 +83,7 @@ func Run(ctx context.Context, j *launch.Job, task job.TaskID, streams Streams) (
 	return result, s.printPart(d)
 }
 
-func (s *stage) readJournal() error {
+func (s *standIn) readJournal() error {
 	s.latest, s.winners = map[job.TaskID]job.AttemptID{}, map[job.TaskID]*journal.End{}
 	_, err := journal.Read(s.job.FS, s.job.Path, func(entry journal.Entry) {
 		if start := entry.Start; start != nil {
@@ -96,7 +96,7 @@ func (s *stage) readJournal() error {
 	return err
 }
 
-func (s *stage) prepare(ctx context.Context) (err error) {
+func (s *standIn) prepare(ctx context.Context) (err error) {
 	spec := &s.job.Spec
 	s.shared = attempt.Description{Spec: spec, Memory: config.DefaultMem}
 	if s.job.Cluster != nil {
@@ -116,7 +116,7 @@ func (s *stage) prepare(ctx context.Context) (err error) {
 }
 
 // ship takes files as they are now, so that a repair can be tried. For one that is gone, the job's copy serves.
-func (s *stage) ship() error {
+func (s *standIn) ship() error {
 	links := filepath.Join(s.scratch, "files")
 	if err := os.Mkdir(links, 0o700); err != nil {
 		return err
@@ -134,7 +134,7 @@ func (s *stage) ship() error {
 	return attempt.Ship(&s.job.Spec, links, s.shared.Shipped)
 }
 
-func (s *stage) describe(id job.AttemptID) attempt.Description {
+func (s *standIn) describe(id job.AttemptID) attempt.Description {
 	d := s.shared
 	d.ID, d.Scratch = id, filepath.Join(s.scratch, id.String())
 	if id.Task.Phase == job.Map {

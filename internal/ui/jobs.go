@@ -82,9 +82,9 @@ func (a *api) describeJob(dir *jobdir.Dir, status *job.Status) (jobDetail, *clus
 		Submitted: millis(dir.Submitted), Elapsed: status.Ended.Sub(dir.Submitted).Milliseconds(),
 		Phases: status.Phases, Retries: status.Retries,
 	}}
-	host, err := cluster.Open(vfs.OS{}, a.home, dir.Cluster)
+	clusterDir, err := cluster.Open(vfs.OS{}, a.home, dir.Cluster)
 	if err == nil {
-		detail.Cluster = new(describeCluster(host))
+		detail.Cluster = new(describeCluster(clusterDir))
 	}
 	if status.State == job.Running {
 		detail.State, detail.Elapsed = silent, time.Since(dir.Submitted).Milliseconds()
@@ -92,7 +92,7 @@ func (a *api) describeJob(dir *jobdir.Dir, status *job.Status) (jobDetail, *clus
 			detail.State = detail.Cluster.State
 		}
 	}
-	return detail, host
+	return detail, clusterDir
 }
 
 func (a *api) job(dir *jobdir.Dir, _ url.Values) (any, error) {
@@ -100,14 +100,14 @@ func (a *api) job(dir *jobdir.Dir, _ url.Values) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	detail, host := a.describeJob(dir, status)
+	detail, clusterDir := a.describeJob(dir, status)
 	totals := &status.Counters.Framework
 	detail.BytesRead, detail.BytesMoved, detail.BytesWritten = totals[job.BytesRead], totals[job.ReduceShuffleBytes], totals[job.BytesWritten]
 	detail.PeakMemory, detail.Resumable = status.PeakMemory, dir.CanResume(status)
 	for _, warning := range status.Warnings {
 		detail.Warnings = append(detail.Warnings, redact(warning))
 	}
-	detail.Settings, detail.FailedTasks = settings(dir.Plan, host), len(status.FailedTasks)
+	detail.Settings, detail.FailedTasks = settings(dir.Plan, clusterDir), len(status.FailedTasks)
 	for _, failed := range status.FailedTasks[:min(len(status.FailedTasks), failuresShown)] {
 		detail.Failures = append(detail.Failures, taskFailure{
 			Task: failed.Attempt.Task.String(), Host: failed.Host, Attempts: failed.Attempts, Input: failed.Split.Chunks,

@@ -51,7 +51,7 @@ func (s *section) add(name string, value any) {
 }
 
 // settings picks what is shown of a job. Environments, the prologue and the cluster's keys never are.
-func settings(plan *job.Plan, host *cluster.Dir) []section {
+func settings(plan *job.Plan, clusterDir *cluster.Dir) []section {
 	spec := &plan.Spec
 	what := section{Title: "Job"}
 	for _, input := range spec.Inputs {
@@ -87,15 +87,15 @@ func settings(plan *job.Plan, host *cluster.Dir) []section {
 		}
 		properties.Rows = append(properties.Rows, [2]string{name, value})
 	}
-	return slices.DeleteFunc([]section{what, clusterSettings(host), properties}, func(s section) bool { return s.Rows == nil })
+	return slices.DeleteFunc([]section{what, clusterSettings(clusterDir), properties}, func(s section) bool { return s.Rows == nil })
 }
 
-func clusterSettings(host *cluster.Dir) section {
+func clusterSettings(clusterDir *cluster.Dir) section {
 	where := section{Title: "Cluster"}
-	if host == nil {
+	if clusterDir == nil {
 		return where
 	}
-	s := &host.Settings
+	s := &clusterDir.Settings
 	where.add("Scheduler", cmp.Or(s.Scheduler, "none: a local run"))
 	where.add("Machines", s.Cluster)
 	where.add("Hosts", strings.Join(s.Hosts, ", "))

@@ -16,7 +16,7 @@ func Load[T any](fsys FS, path string) (*T, error) {
 }
 
 // Store replaces a document.
-func Store(fsys FS, path string, v any) error { return Replace(fsys, path, codec.Document(v)) }
+func Store(fsys FS, path string, v any) error { return replace(fsys, path, codec.Document(v)) }
 
 // LoadOnce reads a write-once document.
 func LoadOnce[T any](fsys FS, path string) (*T, error) {

@@ -89,9 +89,9 @@ func Write(fsys FS, path string, perm fs.FileMode, content io.Reader) error {
 	return errors.Join(err, file.Close())
 }
 
-// Replace sets a private file's content in one step. The file is not durable: it is for what is
+// replace sets a private file's content in one step. The file is not durable: it is for what is
 // written again and again.
-func Replace(fsys FS, path string, data []byte) error {
+func replace(fsys FS, path string, data []byte) error {
 	draft := DraftOf(path)
 	file, err := fsys.Create(draft, 0o600)
 	if err != nil {
