@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hrun/hrun/internal/batch"
 	"github.com/hrun/hrun/internal/hostlist"
 	"github.com/hrun/hrun/internal/sshclient"
 	"github.com/hrun/hrun/scheduler"
@@ -87,7 +88,7 @@ func (s *Scheduler) fill(ctx context.Context, request scheduler.Request, use fun
 	for _, c := range failed {
 		if s.unusable[c.Destination] == nil {
 			s.unusable[c.Destination] = c.err
-			warn(request, "skipping %s: %v", c.Destination, c.err)
+			batch.Warn(request, fmt.Sprintf("skipping %s: %v", c.Destination, c.err))
 		}
 	}
 	return filled, nil

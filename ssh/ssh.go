@@ -127,9 +127,3 @@ func (s *Scheduler) remote(command []string, to sshclient.Destination) *sshclien
 	}
 	return s.clients[key].Host(to)
 }
-
-func warn(request scheduler.Request, format string, args ...any) {
-	if request.Warn != nil {
-		request.Warn(fmt.Sprintf(format, args...))
-	}
-}

@@ -45,10 +45,10 @@ func (s *Scheduler) Submit(ctx context.Context, request scheduler.Request) (sche
 		return scheduler.Submission{}, errors.Join(err, s.stop(context.WithoutCancel(ctx), started))
 	}
 	for _, warning := range l.warnings {
-		warn(request, "%s", warning)
+		batch.Warn(request, warning)
 	}
 	if submission.Nodes = len(started); submission.Nodes < request.Nodes {
-		warn(request, "running on %d of the %d machines asked for, as there are no more usable hosts", submission.Nodes, request.Nodes)
+		batch.Warn(request, fmt.Sprintf("running on %d of the %d machines asked for, as there are no more usable hosts", submission.Nodes, request.Nodes))
 	}
 	return submission, nil
 }
@@ -165,7 +165,7 @@ func (l *launch) variables(ctx context.Context, c *candidate, label string) []st
 		variables = append(variables, fmt.Sprintf("%s=%d", scheduler.EnvSlots, c.Slots))
 	}
 	if l.request.Time > 0 {
-		variables = append(variables, fmt.Sprintf("%s=%d", scheduler.EnvWalltime, (l.request.Time+time.Second-1)/time.Second))
+		variables = append(variables, fmt.Sprintf("%s=%d", scheduler.EnvWalltime, batch.Seconds(l.request.Time)))
 	}
 	if l.request.Tunnel != "" {
 		if address, err := c.remote.Forward(ctx, l.request.Tunnel); err != nil {
