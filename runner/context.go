@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -121,20 +120,7 @@ func catchPanic(role program.Role, err *error) {
 		return
 	}
 	fmt.Fprintf(os.Stderr, "panic: %v\n\n%s", value, debug.Stack())
-	*err = fmt.Errorf("the %s panicked at %s: %v", role, panicSite(), value)
-}
-
-// panicSite is the innermost line outside the runtime that a panic being handled came through.
-func panicSite() string {
-	const ownFrames = 3 // Callers, panicSite and catchPanic
-	callers := make([]uintptr, 16)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(ownFrames, callers)])
-	for {
-		frame, more := frames.Next()
-		if !more || !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/runtime/") {
-			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
-		}
-	}
+	*err = fmt.Errorf("the %s panicked at %s: %v", role, program.PanicSite(), value)
 }
 
 // valueOf is a record's value as package task promises it: nil only if the record has none.

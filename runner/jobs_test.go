@@ -205,6 +205,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		"panic: elsewhere":                                {1, "obey", "crash elsewhere\n", nil},
 		"exited before the task was done":                 {1, "obey", "exit\n", nil},
 		"raise --task-timeout":                            {1, "obey", "hang\n", []string{"--task-timeout", "1s"}},
+		"/jobs_test.go:":                                  {1, "bad order", "a\nb\n", nil},
 		"no order":                                        {1, "bad order", "a\nb\n", nil},
 		"divide by zero":                                  {1, "bad partition", "\n", []string{"-r", "2"}},
 		"0 to 1":                                          {1, "bad partition", "a\n", []string{"-r", "2"}},

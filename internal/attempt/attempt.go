@@ -13,6 +13,7 @@ import (
 	"github.com/hrun/hrun/internal/format"
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/proc"
+	"github.com/hrun/hrun/internal/program"
 	"github.com/hrun/hrun/internal/shuffle"
 )
 
@@ -152,7 +153,7 @@ func (a *attempt) guard(f func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			a.monitor.log(fmt.Appendf(nil, "panic: %v\n%s", value, debug.Stack()))
-			err = failf(job.ProgramError, "panic: %v", value)
+			err = failf(job.ProgramError, "panic at %s: %v", program.PanicSite(), value)
 		}
 	}()
 	return f()
