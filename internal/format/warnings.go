@@ -51,9 +51,8 @@ func (p *planner) warnOfSettings(properties job.Properties) {
 	}
 }
 
-// warnOfOrder warns of sorting that does not suit the job or the keys of its input.
+// warnOfOrder warns of sorting that does not suit the keys of the input.
 func (p *planner) warnOfOrder(spec *job.Spec) {
-	p.Warnings = append(p.Warnings, order.Warnings(spec)...)
 	if p.kind == keyValueKind && p.separator == '\t' && len(spec.Mappers) == 0 && order.TabFieldsNeeded(spec.Properties) > 1 {
 		p.warn("keys of key-value input end at the first tab, and have no second field to sort or partition by; " +
 			"read the input as text")

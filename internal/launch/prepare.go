@@ -23,6 +23,7 @@ import (
 	"github.com/hrun/hrun/internal/jobdir"
 	"github.com/hrun/hrun/internal/master/core"
 	"github.com/hrun/hrun/internal/node"
+	"github.com/hrun/hrun/internal/order"
 	"github.com/hrun/hrun/internal/vfs"
 )
 
@@ -72,7 +73,7 @@ func (p *Prepared) prepare(ctx context.Context) (err error) {
 	}
 	p.Plan.Splits, spec.Maps = p.Layout.Splits, len(p.Layout.Splits)
 	p.Layout.KeepClasses(spec)
-	p.Layout.Warnings = slices.Concat(p.Layout.Warnings, p.warnings, misspeltProperties(spec.Properties))
+	p.Layout.Warnings = slices.Concat(p.Layout.Warnings, p.warnings, order.Warnings(spec), misspeltProperties(spec.Properties))
 	if spec.Maps+spec.Reducers > job.MaxTasks {
 		return fmt.Errorf("the job has %d tasks, and the limit is %d; raise --split-size or lower -r", spec.Maps+spec.Reducers, job.MaxTasks)
 	}
