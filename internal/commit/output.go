@@ -28,7 +28,7 @@ func CheckOutput(fsys vfs.FS, output string, overwrite bool) error {
 	case info.Mode().Type() == fs.ModeSymlink:
 		return taken("the output %s is a symbolic link; name the directory that it points to", output)
 	case !info.IsDir():
-		return taken("the output %s is a file; the last argument must name a new directory", output)
+		return taken("the output %s is a file; name a new directory as the output", output)
 	}
 	entries, err := fsys.ReadDir(output)
 	if err != nil || len(entries) == 0 {

@@ -79,7 +79,7 @@ func partitioner(r *job.PropertyReader, class keyClass) (func([]byte) int32, err
 		return class.hash, nil
 	case short != "KeyFieldBasedPartitioner" && name != "":
 		return nil, fmt.Errorf("hrun has no partitioner %s: it runs no Java, and knows only HashPartitioner and "+
-			"KeyFieldBasedPartitioner; use --partition-by or --total-order, or write the job in Perl or Go", name)
+			"KeyFieldBasedPartitioner; hrun's own command line also has --total-order, and runs partitioners in Perl or Go", name)
 	}
 	if leading == 0 {
 		options = ""
