@@ -31,11 +31,7 @@ type streamingRun struct {
 func (r *streamingRun) ownFlags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("hadoop", pflag.ContinueOnError)
 	r.cluster.addTo(flags)
-	flags.StringVar(&r.cluster.given.Jobtracker, "jobtracker", "", "")
-	flags.StringVar(&r.cluster.given.Shuffle, "shuffle", "", "")
-	flags.Var(parsedBy(&r.resume, parseResume), "resume", "")
-	flags.Lookup("resume").NoOptDefVal = string(launch.Unchanged)
-	flags.BoolVar(&r.dryRun, "dry-run", false, "")
+	r.addCommonFlags(flags)
 	flags.BoolVar(&r.overwrite, "overwrite", false, "")
 	flags.BoolVar(&r.keepGoing, "keep-going", false, "")
 	flags.StringSliceVar(&r.copyEnv, "copy-env", nil, "")

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/launch"
@@ -41,17 +42,22 @@ func newRunCommand(options Options) *cobra.Command {
 	o.cluster.addTo(flags)
 	o.engine.addTo(flags)
 	o.report.AddFlags(flags)
-	flags.StringVar(&o.cluster.given.Jobtracker, "jobtracker", "", "use the running cluster at `HOST:PORT`, or with that id")
-	flags.StringVar(&o.cluster.given.Shuffle, "shuffle", "", "keep map output on the `shared` filesystem, for diskless nodes")
-	flags.Var(parsedBy(&o.resume, parseResume), "resume", "reuse an earlier job's finished tasks; =`keep` even if its programs changed")
-	flags.Lookup("resume").NoOptDefVal = string(launch.Unchanged)
+	o.addCommonFlags(flags)
 	flags.BoolVar(&o.detach, "detach", false, "return once the job is submitted")
 	flags.BoolVar(&o.ui, "ui", false, "serve the dashboard while the job runs")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "check everything and show the plan, but submit nothing")
 	flags.Var(parsedBy(&o.sample, atLeast(1)), "sample", "a dry run that also runs the job here on the first `N` records")
 	flags.StringVar(&o.perlJob, "perl-job", "", "the `FILE` in which Hadoop::Runner describes its job")
 	flags.Lookup("perl-job").Hidden = true
 	return command
+}
+
+// addCommonFlags defines the flags of a run that `hrun hadoop jar` has too.
+func (o *runOptions) addCommonFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.cluster.given.Jobtracker, "jobtracker", "", "use the running cluster at `HOST:PORT`, or with that id")
+	flags.StringVar(&o.cluster.given.Shuffle, "shuffle", "", "keep map output on the `shared` filesystem, for diskless nodes")
+	flags.Var(parsedBy(&o.resume, parseResume), "resume", "reuse an earlier job's finished tasks; =`keep` even if its programs changed")
+	flags.Lookup("resume").NoOptDefVal = string(launch.Unchanged)
+	flags.BoolVar(&o.dryRun, "dry-run", false, "check everything and show the plan, but submit nothing")
 }
 
 func parseResume(text string) (launch.Resume, error) {
