@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,12 +71,7 @@ func findJob(home, name string) (id string, found bool) {
 
 // samePlace compares absolute paths that may lead through links, as a home often does. Neither need exist.
 func samePlace(a, b string) bool {
-	if a == b || filepath.Base(a) != filepath.Base(b) {
-		return a == b
-	}
-	parentA, errA := os.Stat(filepath.Dir(a))
-	parentB, errB := os.Stat(filepath.Dir(b))
-	return errA == nil && errB == nil && os.SameFile(parentA, parentB)
+	return a == b || filepath.Base(a) == filepath.Base(b) && vfs.SameFile(filepath.Dir(a), filepath.Dir(b))
 }
 
 // openTask reads [JOB] [TASK]. The task is nil if there is none.

@@ -33,7 +33,7 @@ func (p *Prepared) findEarlier(ctx context.Context) error {
 		if filepath.Base(dir.Spec.Output) != filepath.Base(output) {
 			continue
 		}
-		if !sameDirectory(filepath.Dir(dir.Spec.Output), filepath.Dir(output)) {
+		if !vfs.SameFile(filepath.Dir(dir.Spec.Output), filepath.Dir(output)) {
 			p.warnings = append(p.warnings, fmt.Sprintf("%s was moved or copied here from a job for %s; it cannot be resumed, so you may delete it",
 				commit.StagingPath(output, id), dir.Spec.Output))
 			continue
@@ -49,12 +49,6 @@ func (p *Prepared) findEarlier(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func sameDirectory(a, b string) bool {
-	first, err := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return err == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // attach returns the job that is still making the output, unless this one would make another.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hrun/hrun/internal/job"
 	"github.com/hrun/hrun/internal/program"
+	"github.com/hrun/hrun/internal/vfs"
 )
 
 const (
@@ -55,7 +56,7 @@ func Describe(file string, spec *job.Spec) error {
 	d.setProperties(spec)
 	spec.Name = cmp.Or(spec.Name, spec.Properties[job.PropName], filepath.Base(d.get("script")))
 	spec.Script = job.Script{Args: d["argument"], Include: d["include"], Changed: d["variable"]}
-	if !sameFile(d.get("directory"), spec.Dir) {
+	if !vfs.SameFile(d.get("directory"), spec.Dir) {
 		spec.Script.Dir = d.get("directory")
 	}
 	spec.CopyEnv = append(append(spec.CopyEnv, d["copy"]...), d["variable"]...)
@@ -99,10 +100,4 @@ func (d description) setProperties(spec *job.Spec) {
 	for _, role := range roles {
 		setDefault(propClassPrefix+role, d.get(role))
 	}
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	second, otherErr := os.Stat(b)
-	return err == nil && otherErr == nil && os.SameFile(first, second)
 }

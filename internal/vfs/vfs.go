@@ -74,3 +74,10 @@ func (OS) Sync(path string) error {
 	}
 	return errors.Join(err, file.Close())
 }
+
+// SameFile says whether two paths of the real filesystem lead to one file or directory that exists.
+func SameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return err == nil && secondErr == nil && os.SameFile(first, second)
+}
